@@ -1,0 +1,26 @@
+"""What leanfit raises and warns of."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the command line exits with 2."""
+
+
+class DataWarning(UserWarning):
+    """New rows differ from those that the model was fitted on."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit missed `tol`, or has no optimum."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to a mistaken one, or else lists a few."""
+    names = list(known)
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
+    return f"Choose from {', '.join(map(repr, names[:12]))}{more}."

@@ -1,0 +1,1 @@
+"""The experiments of *Learning From Data*, rerun."""

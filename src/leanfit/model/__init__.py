@@ -1,0 +1,1 @@
+"""The main job (encode, validate, choose), the fitted model and its file."""

@@ -1,0 +1,25 @@
+"""How long work tells whoever is watching what it is doing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+COMPILING = "Compiling the solvers for this computer; later runs skip this"
+Listener = Callable[[str, float | None], None]
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def report(activity: str, share_done: float | None = None) -> None:
+    """Say what is under way and, where it is known, how much of it is done."""
+    if listener := _listener.get():
+        listener(activity, share_done)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send the reports of the enclosed work to `listener`, or nowhere."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -1,0 +1,1 @@
+"""What limits a model, and which rows look wrong."""

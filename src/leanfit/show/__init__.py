@@ -1,0 +1,1 @@
+"""What a person reads: terminal output, plots and the HTML report."""

@@ -1,0 +1,100 @@
+"""Named, typed columns: what every file and data frame becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.errors import InputError, suggest
+
+Kind = Literal["number", "date", "boolean", "text"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column, as float64 with NaN for a gap.
+
+    A date is days since 1970, a boolean 0 or 1, and a text its position in `levels`.
+    """
+
+    name: str
+    kind: Kind
+    values: Floats
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of data: typed `columns`, or else one numeric `matrix`, which is kept uncopied."""
+
+    n_rows: int
+    columns: tuple[Column, ...] = ()
+    matrix: Matrix | None = None
+    matrix_names: Sequence[str] | None = None  # None: matched by position, and called x0, x1, ...
+    source: str | None = None  # the file, for messages
+    row_numbers: Ints | None = None  # each row's number in that file
+    notes: tuple[str, ...] = ()  # what the reader understood
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.columns) if self.matrix is None else int(self.matrix.shape[1])
+
+    @property
+    def is_named(self) -> bool:
+        return self.matrix is None or self.matrix_names is not None
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        if self.matrix is None:
+            return [column.name for column in self.columns]
+        return self.matrix_names or [f"x{j}" for j in range(self.n_columns)]
+
+    def position(self, name: str) -> int:
+        if name not in self._positions:
+            raise InputError(
+                f"{self.source or 'X'} has no column {name!r}. {suggest(name, self.names)}"
+            )
+        return self._positions[name]
+
+    def column(self, name: str) -> Column:
+        position = self.position(name)
+        if self.matrix is None:
+            return self.columns[position]
+        values = self.matrix[:, [position]]
+        dense = values if isinstance(values, np.ndarray) else values.toarray()
+        return Column(name, "number", dense.ravel().astype(np.float64))
+
+    def without(self, names: Sequence[str]) -> Table:
+        dropped = {self.position(name) for name in names}
+        kept = [j for j in range(self.n_columns) if j not in dropped]
+        if not dropped:
+            return self
+        if self.matrix is None:
+            return replace(self, columns=tuple(self.columns[j] for j in kept))
+        return replace(
+            self, matrix=self.matrix[:, kept], matrix_names=[self.names[j] for j in kept]
+        )
+
+    def take(self, rows: Ints) -> Table:
+        """These rows, which keep their numbers."""
+        return replace(
+            self,
+            n_rows=len(rows),
+            columns=tuple(replace(column, values=column.values[rows]) for column in self.columns),
+            matrix=None if self.matrix is None else self.matrix[rows],
+            row_numbers=rows if self.row_numbers is None else self.row_numbers[rows],
+        )
+
+    def locate(self, row: int, column: str) -> str:
+        """A cell's place, as a message gives it."""
+        number = row if self.row_numbers is None else self.row_numbers[row]
+        return f"{self.source or 'X'}, row {number}, column {column!r}"
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}

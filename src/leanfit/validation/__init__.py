@@ -1,0 +1,1 @@
+"""Held-out errors from any scheme, and the rules that choose by them."""
