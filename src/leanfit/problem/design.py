@@ -1,0 +1,145 @@
+"""The terms, target and row weights, wherever they are stored."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.threads import parallel_map, raise_if_stopped, thread_count
+
+Total = TypeVar("Total")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A run of rows. Those of one *cell* are trained on, and held out, together."""
+
+    X: Matrix
+    y: Floats  # the target, or the position of the class
+    weights: Floats
+    cells: Ints
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, chosen: slice | Ints) -> Rows:
+        return Rows(self.X[chosen], self.y[chosen], self.weights[chosen], self.cells[chosen])
+
+    def counted(self, copies: Floats) -> Rows:
+        """The rows of the cells that have `copies`, each weighted by its number."""
+        weights = self.weights * copies[self.cells]
+        rows = replace(self, weights=weights)
+        return rows if weights.all() else rows[np.flatnonzero(weights)]
+
+
+class Design(ABC):
+    """Rows that can be summed over. Whatever needs only that works on data of any length."""
+
+    n_rows: int
+    n_terms: int
+
+    @abstractmethod
+    def total(
+        self,
+        measure: Callable[[Rows], Total],
+        merge: Callable[[Total, Total], Total] = operator.add,
+        *,
+        width: int = 1,
+    ) -> Total:
+        """One pass: `measure` each run of rows, and `merge` the results in the rows' order.
+
+        `measure` may hold `width` numbers for each row, and runs are sized to allow for that.
+        Both functions may be sent to other processes.
+        """
+
+    @abstractmethod
+    def mapped(self, change: Callable[[Rows], Rows], n_terms: int) -> Design:
+        """The design whose rows are these, changed."""
+
+
+class InMemory(Design):
+    """A dense or sparse matrix of terms. A dense one is never copied whole."""
+
+    _RUN_SIZE = 1 << 20  # numbers
+
+    def __init__(self, rows: Rows) -> None:
+        self.is_sparse = not isinstance(rows.X, np.ndarray)
+        self.n_rows, self.n_terms = rows.X.shape
+        self._given = rows
+
+    @cached_property
+    def rows(self) -> Rows:
+        """All the rows, in a form that is quick to slice."""
+        return replace(self._given, X=self.by_column.tocsr()) if self.is_sparse else self._given
+
+    @property
+    def y(self) -> Floats:
+        return self._given.y
+
+    @property
+    def weights(self) -> Floats:
+        return self._given.weights
+
+    @property
+    def cells(self) -> Ints:
+        return self._given.cells
+
+    @cached_property
+    def by_column(self) -> Any:
+        """A private copy of sparse terms, as compressed columns without duplicates."""
+        from scipy import sparse
+
+        matrix = sparse.csc_array(self._given.X, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+    def columns(self, chosen: Ints) -> Floats:
+        """Some terms as a dense array, one row a term."""
+        if self.is_sparse:
+            return np.ascontiguousarray(self.by_column[:, chosen].T.toarray())
+        return np.ascontiguousarray(self._given.X.T[chosen], dtype=np.float64)
+
+    def total(
+        self,
+        measure: Callable[[Rows], Total],
+        merge: Callable[[Total, Total], Total] = operator.add,
+        *,
+        width: int = 1,
+    ) -> Total:
+        size = self.by_column.nnz if self.is_sparse else self.n_rows * self.n_terms
+        length = max(256, self._RUN_SIZE // width)
+        if self.n_rows <= length and size < self._RUN_SIZE // 4:
+            return measure(self.rows)
+        rows = self.rows
+
+        def share(bounds: tuple[int, int]) -> Total:
+            def run(start: int) -> Total:
+                raise_if_stopped()
+                return measure(rows[start : min(start + length, bounds[1])])
+
+            return reduce(merge, map(run, range(*bounds, length)))
+
+        shares = min(thread_count(), self.n_rows)
+        edges = [self.n_rows * k // shares for k in range(shares + 1)]
+        return reduce(merge, parallel_map(share, pairwise(edges)))
+
+    def mapped(self, change: Callable[[Rows], Rows], n_terms: int) -> InMemory:
+        return InMemory(change(self.rows))
+
+
+def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> Any:
+    """Merge measures that are tuples of sums."""
+    return tuple(map(operator.add, left, right))
+
+
+def dense(X: Matrix) -> Floats:
+    """A run of rows as a float64 array."""
+    return np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)

@@ -1,0 +1,93 @@
+"""A fit's answer at each amount of regularization."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints, Matrix
+
+
+@dataclass(frozen=True)
+class Path:
+    """Weights in the user's units, strongest point first. A single fit is a path of one."""
+
+    alphas: Floats  # for best subset, the sizes
+    columns: Ints  # ascending; every other term has weight 0 throughout
+    weights: Floats  # points × outputs × columns
+    intercepts: Floats  # points × outputs
+    gaps: Floats  # as a share of the intercept-only objective
+
+    def __len__(self) -> int:
+        return len(self.alphas)
+
+    def __getitem__(self, points: slice | Ints | list[int]) -> Path:
+        return replace(
+            self,
+            alphas=self.alphas[points],
+            weights=self.weights[points],
+            intercepts=self.intercepts[points],
+            gaps=self.gaps[points],
+        )
+
+    def coefs(self, n_terms: int) -> Floats:
+        """The weights of all terms."""
+        return self.weights_of(np.arange(n_terms))
+
+    def weights_of(self, columns: Ints) -> Floats:
+        """The weights of an ascending superset of this path's columns."""
+        if len(columns) == len(self.columns):
+            return self.weights
+        weights = np.zeros((*self.intercepts.shape, len(columns)))
+        weights[:, :, np.searchsorted(columns, self.columns)] = self.weights
+        return weights
+
+    def predict(self, X: Matrix) -> Floats:
+        """The linear predictor, shaped points × outputs × rows."""
+        used = X if len(self.columns) == X.shape[1] else X[:, self.columns]
+        flat = self.weights.reshape(self.intercepts.size, len(self.columns))
+        product = flat @ used.T if isinstance(used, np.ndarray) else (used @ flat.T).T
+        product += self.intercepts.reshape(-1, 1)
+        return product.reshape(*self.intercepts.shape, X.shape[0])
+
+    def trimmed(self) -> Path:
+        """Without the columns that are 0 throughout."""
+        used = self.weights.any(axis=(0, 1))
+        if used.all():
+            return self
+        return replace(self, columns=self.columns[used], weights=self.weights[:, :, used])
+
+
+def join_points(paths: Sequence[Path]) -> Path:
+    """One path after another."""
+    if len(paths) == 1:
+        return paths[0]
+    columns = _all_columns(paths)
+    return Path(
+        np.concatenate([path.alphas for path in paths]),
+        columns,
+        np.concatenate([path.weights_of(columns) for path in paths]),
+        np.concatenate([path.intercepts for path in paths]),
+        np.concatenate([path.gaps for path in paths]),
+    )
+
+
+def join_outputs(paths: Sequence[Path]) -> Path:
+    """Paths over the same alphas, each for one output."""
+    columns = _all_columns(paths)
+    return Path(
+        paths[0].alphas,
+        columns,
+        np.concatenate([path.weights_of(columns) for path in paths], axis=1),
+        np.concatenate([path.intercepts for path in paths], axis=1),
+        np.max([path.gaps for path in paths], axis=0),
+    )
+
+
+def _all_columns(paths: Sequence[Path]) -> Ints:
+    used = np.zeros(1 + max(path.columns.max(initial=0) for path in paths), dtype=bool)
+    for path in paths:
+        used[path.columns] = True
+    return np.flatnonzero(used)

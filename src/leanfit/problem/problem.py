@@ -1,0 +1,211 @@
+"""Cross-validation as one problem: a design, a loss, and every fit that is wanted of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+
+from leanfit.arrays import Flags, Floats, Ints
+from leanfit.errors import InputError
+from leanfit.problem.design import Design, InMemory, Rows
+from leanfit.problem.folds import FINAL, Folds
+from leanfit.problem.loss import Loss
+from leanfit.problem.moments import Moments, cell_moments, cell_spreads, moments_of
+from leanfit.problem.regularizer import Regularizer
+
+# A penalized intercept is the weight of the design's last term, which is all ones.
+Intercept = Literal["free", "penalized", "none"]
+_MOST_SHARED_MOMENTS = 1e8  # numbers
+_ABSENT_CLASS = 1e-20  # its share of a training set, to keep the intercept finite
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """What each fit learns from its own training rows. Arrays are fits × terms."""
+
+    centre: Floats  # the mean where the intercept is free, and else 0
+    norm: Floats  # the root mean square about the centre; 1 for a term that is not live
+    scale: Floats  # Ω acts on weight × scale
+    is_live: Flags  # false where a term can only have weight 0
+    target_centre: Floats
+    target_square: Floats  # the target's mean square about its centre
+
+
+@dataclass(frozen=True)
+class Problem:
+    """For each fit, minimize the weighted mean loss of its training rows, plus a penalty."""
+
+    design: Design
+    loss: Loss
+    folds: Folds
+    is_scaled: Flags  # by term: whether the penalty sees it at unit variance
+    intercept: Intercept = "free"
+    tol: float = 1e-8
+    rounding: Floats | None = None  # the exact terms less the stored ones, where that is known
+
+    @property
+    def n_fits(self) -> int:
+        return len(self.folds.train)
+
+    @property
+    def n_terms(self) -> int:
+        return self.design.n_terms
+
+    @property
+    def in_memory(self) -> InMemory:
+        """The design, for the methods that the ladder gives only such a one."""
+        assert isinstance(self.design, InMemory)
+        return self.design
+
+    @cached_property
+    def cell_moments(self) -> Moments | None:
+        """None where there are too many cells for sharing them to pay."""
+        n_cells = self.folds.n_cells
+        if n_cells > 4 * self.n_fits or n_cells * self.n_terms**2 > _MOST_SHARED_MOMENTS:
+            return None
+        return cell_moments(self.design, n_cells)
+
+    @property
+    def known_moments(self) -> Moments | None:
+        """The cells' moments, if a pass has already paid for them."""
+        return vars(self).get("cell_moments")
+
+    @cached_property
+    def cell_spreads(self) -> Moments:
+        if self.known_moments is not None:
+            return self.known_moments.diagonal()
+        return cell_spreads(self.design, self.folds.n_cells)
+
+    @cached_property
+    def total_weights(self) -> Floats:
+        """The textbook's N, for each fit."""
+        return self.folds.train @ self.cell_spreads.weight
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        means, variances = self.cell_spreads.spreads(self.folds.train)
+        if not np.isfinite(variances.max()):
+            raise InputError(
+                "Some values are so large that their squares overflow. "
+                "Rescale the columns and the target to below 1e150."
+            )
+        varies = variances > 0
+        is_scaled = varies[:, :-1] & self.is_scaled
+        scale = np.ones(is_scaled.shape)
+        if self.is_scaled.any():
+            np.sqrt(variances[:, :-1], out=scale, where=is_scaled)
+        if self.intercept != "free":
+            means, variances = np.zeros_like(means), variances + means**2
+        is_live = variances[:, :-1] > 0 if self.intercept == "none" else varies[:, :-1]
+        if self.intercept == "penalized":
+            is_live[:, -1] = True
+        norm = np.sqrt(variances[:, :-1], out=np.ones(scale.shape), where=is_live)
+        return Scaling(means[:, :-1], norm, scale, is_live, means[:, -1], variances[:, -1])
+
+    @cached_property
+    def cell_classes(self) -> Floats:
+        """The weight of each class in each cell."""
+        count = partial(_class_weights, shape=(self.folds.n_cells, self.loss.n_classes))
+        return self.design.total(count)
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        """Each class's share of each fit's training weight."""
+        weights = self.folds.train @ self.cell_classes
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def null_intercepts(self) -> Floats:
+        """Fits × outputs: the best intercepts when every weight is 0."""
+        if self.intercept != "free":
+            return np.zeros((self.n_fits, self.loss.n_outputs))
+        if not self.loss.n_classes:
+            return self.scaling.target_centre[:, None]
+        if self.loss.is_squared:
+            return 2 * self.class_shares[:, -self.loss.n_outputs :] - 1
+        logs = np.log(np.maximum(self.class_shares, _ABSENT_CLASS))
+        return np.diff(logs) if self.loss.n_classes == 2 else logs
+
+    @cached_property
+    def null_objectives(self) -> Floats:
+        """What each fit's gap is a share of. Where it is 0, so is the gap, and 1 stands in."""
+        if self.loss.is_squared:
+            null = self.scaling.target_square / 2
+        else:
+            shares = self.class_shares
+            null = -(shares * np.log(np.maximum(shares, _ABSENT_CLASS))).sum(axis=1)
+        return np.where(null > 0, null, 1.0)
+
+    def live_terms(self, fit: int, regularizer: Regularizer) -> Ints:
+        """The terms that may have a weight in one fit."""
+        return np.flatnonzero(self.scaling.is_live[fit] & np.isfinite(regularizer.factors))
+
+    def row_weights(self, fit: int) -> Floats:
+        """Each row's share of one fit's training weight: 0 for the rows that it does not see."""
+        design = self.in_memory
+        return design.weights * (self.folds.train[fit] / self.total_weights[fit])[design.cells]
+
+    def gram(self, fit: int) -> Floats:
+        """One fit's mean products of its centred terms, with the target as a last term."""
+        copies = self.folds.train[fit]
+        if self.cell_moments is not None:
+            gram = self.cell_moments.covariance(copies)
+        else:
+            gram = self.design.total(partial(_one_fit_moments, copies=copies)).covariance(
+                np.ones(1)
+            )
+        if self.intercept != "free":
+            mean = self.cell_spreads.spreads(copies[None])[0]
+            gram += mean.T * mean
+        return gram
+
+    def only(self, fit: int = FINAL) -> Problem:
+        """One of the fits, as a problem of its own."""
+        problem = replace(self, folds=Folds.unvalidated(self.folds.train[fit]))
+        for shared in ("cell_moments", "cell_spreads", "cell_classes"):
+            if shared in vars(self):
+                vars(problem)[shared] = vars(self)[shared]
+        return problem
+
+    def select(self, terms: Ints) -> Problem:
+        """The problem on some of the terms, in ascending order, sharing what moments there are."""
+        design = self.design.mapped(partial(_select, terms=terms), len(terms))
+        rounding = None if self.rounding is None else self.rounding[:, terms]
+        problem = replace(self, design=design, is_scaled=self.is_scaled[terms], rounding=rounding)
+        if self.known_moments is not None:
+            vars(problem)["cell_moments"] = self.known_moments.select(terms)
+        return problem
+
+    @cached_property
+    def regressions(self) -> list[Problem]:
+        """Squared loss on classes, as one regression for each output."""
+        return [
+            replace(
+                self,
+                loss=Loss(),
+                design=self.design.mapped(partial(_aim, loss=self.loss, output=k), self.n_terms),
+            )
+            for k in range(self.loss.n_outputs)
+        ]
+
+
+def _class_weights(rows: Rows, shape: tuple[int, int]) -> Floats:
+    slots = rows.cells * shape[1] + rows.y.astype(np.intp)
+    return np.bincount(slots, rows.weights, shape[0] * shape[1]).reshape(shape).astype(float)
+
+
+def _one_fit_moments(rows: Rows, copies: Floats) -> Moments:
+    used = rows.counted(copies)
+    return moments_of(replace(used, cells=np.zeros(len(used), dtype=np.intp)), 1)
+
+
+def _select(rows: Rows, terms: Ints) -> Rows:
+    X = rows.X
+    return replace(rows, X=X.take(terms, axis=1) if isinstance(X, np.ndarray) else X[:, terms])
+
+
+def _aim(rows: Rows, loss: Loss, output: int) -> Rows:
+    return replace(rows, y=loss.targets(rows.y)[output])

@@ -1,0 +1,47 @@
+"""A convex penalty, bound to one design's terms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leanfit.arrays import Floats
+from leanfit.problem.path import Path
+
+
+@dataclass(frozen=True)
+class Regularizer:
+    """Ω of the scaled weights. `matrix` and `toward` go with an `l1_ratio` of 0 alone."""
+
+    l1_ratio: float
+    factors: Floats  # by term: 0 frees it, and infinity drops it
+    matrix: Floats | None = None  # Γ, with a column for each term
+    toward: Floats | None = None  # outputs × terms, in the user's units
+
+    @property
+    def budget_per_omega(self) -> float:
+        """The textbook's Ω' is not halved for ridge."""
+        return 1.0 if self.l1_ratio else 2.0
+
+    def strengths(self, scale: Floats) -> tuple[Floats, Floats]:
+        """The multipliers of `|w|` and `w² / 2`, for weights in the user's units."""
+        factors = np.where(np.isinf(self.factors), 0, self.factors)
+        return self.l1_ratio * factors * scale, (1 - self.l1_ratio) * factors * scale**2
+
+    def curvature(self, scale: Floats, columns: np.ndarray) -> Floats:
+        """The second derivative of Ω in some terms' weights."""
+        if self.matrix is None:
+            return np.diag(self.strengths(scale)[1][columns])
+        scaled = self.matrix[:, columns] * scale[columns]
+        return scaled.T @ scaled
+
+    def omega(self, path: Path, scale: Floats) -> Floats:
+        """Ω at each point."""
+        if self.matrix is None and self.toward is None:
+            l1, l2 = (strength[path.columns] for strength in self.strengths(scale))
+            return (np.abs(path.weights) @ l1 + np.square(path.weights) @ l2 / 2).sum(axis=1)
+        away = path.coefs(len(scale)) - (0 if self.toward is None else self.toward)
+        if self.matrix is None:
+            return (np.square(away) @ self.strengths(scale)[1]).sum(axis=1) / 2
+        return np.square((away * scale) @ self.matrix.T).sum(axis=(1, 2)) / 2
