@@ -1,0 +1,1 @@
+"""One file an experiment: `draw` fills a figure from its result."""

@@ -1,0 +1,37 @@
+from itertools import cycle
+
+from matplotlib.figure import Figure
+
+from leanfit.lab.figures.parts import E_OUT
+from leanfit.lab.result import Result, where
+from leanfit.show import style
+
+
+def draw(figure: Figure, result: Result) -> None:
+    variances, degrees = result.settings["noise_variance"], result.settings["target_degree"]
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.set(title=f"Stochastic noise: target of degree {degrees[0]}", ylabel=f"mean {E_OUT}")
+    right.set(title=f"Deterministic noise: σ² = {variances[0]:g}")
+    highest = 1e-3
+    for ax, cases in (
+        (left, {f"σ² = {each:g}": (each, degrees[0]) for each in variances}),
+        (right, {f"$Q_f$ = {each}": (variances[0], each) for each in degrees}),
+    ):
+        for (label, (variance, degree)), color in zip(cases.items(), cycle(style.PALETTE)):
+            curve = where(result.table, noise_variance=variance, target_degree=degree)
+            lambdas, e_out = curve["textbook_lambda"], curve["e_out"]
+            best = e_out.argmin()
+            ax.plot(lambdas, e_out, color=color, linewidth=2.5, label=label)
+            ax.plot(lambdas[best], e_out[best], "o", color=color, markersize=9, clip_on=False)
+            ax.annotate(
+                f"λ = {lambdas[best]:g}",
+                (lambdas[best], e_out[best]),
+                xytext=(0, 9) if best else (14, 4),
+                textcoords="offset points",
+                ha="center" if best else "left",
+            )
+            highest = max(highest, e_out[best:].max())
+        ax.set_xlabel("λ")
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3)
+    # Without a penalty the mean is astronomical, so the curves enter from above.
+    left.set_ylim(0, 1.3 * highest)

@@ -1,0 +1,27 @@
+import numpy as np
+from matplotlib.figure import Figure
+
+from leanfit.lab.figures import parts
+from leanfit.lab.figures.parts import E_IN, E_OUT
+from leanfit.lab.result import Result, where
+from leanfit.show import style
+
+
+def draw(figure: Figure, result: Result) -> None:
+    degrees, noise = result.settings["degrees"], result.settings["noise_variance"]
+    simple, rich = (where(result.table, degree=degree) for degree in degrees)
+    rows, axes = simple["rows"], figure.subplots(1, 2, sharex=True, sharey=True)
+    edges = parts.cell_edges(rows)
+    top = 1.1 * max(1.25 * simple["e_out"].max(), rich["e_out"].min(), 1e-3)
+    overfits = np.where(rich["e_out"] > simple["e_out"] + 1e-12, top, 0)
+    region = f"overfitting: degree {degrees[1]} has the higher {E_OUT}"
+    for ax, degree, curves in zip(axes, degrees, (simple, rich), strict=True):
+        ax.plot(rows, curves["e_out"], ".-", color=style.OUT_OF_SAMPLE, label=E_OUT)
+        ax.plot(rows, curves["e_in"], ".-", color=style.IN_SAMPLE, label=E_IN)
+        ax.axhline(noise, color=style.GREY, linewidth=1.2, linestyle="--", label="noise, σ²")
+        ax.stairs(overfits, edges, fill=True, color=style.FAINT, zorder=0, label=region)
+        ax.set(title=f"Degree {degree}", xlabel="rows, $N$")
+        ax.set(xlim=(edges[0], edges[-1]), ylim=(0, top))
+        parts.whole_ticks(ax)
+    axes[0].set_ylabel("mean squared error")
+    parts.legend_below(figure, axes)
