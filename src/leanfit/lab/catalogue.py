@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from leanfit import progress, threads
+from leanfit import threads
 from leanfit.errors import InputError
 from leanfit.lab.result import Result
-from leanfit.lab.settings import number, numbers
+from leanfit.lab.settings import as_flag, number, numbers
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,10 @@ EXPERIMENTS = {
         target_degree=3,
         noise_variance=0.4,
         held_out=(1, 2, 3, 5, 7, 10, 13, 16, 20),
-        trials=200_000,
+        trials=100_000,
     ),
 }
+SETTINGS = tuple(dict.fromkeys(key for each in EXPERIMENTS.values() for key in each.defaults))
 
 
 def run(name: str, seed: int = 0, **settings: Any) -> Result:
@@ -131,7 +132,6 @@ def run(name: str, seed: int = 0, **settings: Any) -> Result:
     """
     complete = checked_settings(name, settings)
     seed = number("seed", seed)
-    progress.report(f"Running {name}")
     module = import_module(f"leanfit.lab.experiments.{name.replace('-', '_')}")
     with threads.cores(None):
         table, text, scene = module.run(seed, **complete)
@@ -152,11 +152,19 @@ def checked_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def settings_for_all(given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Each experiment's settings, where a given one applies to every experiment that has it."""
-    known = dict.fromkeys(key for each in EXPERIMENTS.values() for key in each.defaults)
     for key in given:
-        if key not in known:
-            raise InputError(f"No experiment has a setting {key!r}. Choose from {', '.join(known)}.")
+        if key not in SETTINGS:
+            known = ", ".join(SETTINGS)
+            raise InputError(f"No experiment has a setting {key!r}. Choose from {known}.")
     return {
         name: checked_settings(name, {key: given[key] for key in given if key in each.defaults})
         for name, each in EXPERIMENTS.items()
     }
+
+
+def command(result: Result) -> str:
+    """The shortest command line that repeats a run."""
+    defaults = {"seed": 0, **EXPERIMENTS[result.name].defaults}
+    given = {"seed": result.seed, **result.settings}
+    flags = [as_flag(key, value) for key, value in given.items() if value != defaults[key]]
+    return " ".join(["leanfit lab", result.name, *flags])

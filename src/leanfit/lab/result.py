@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from leanfit.lab.settings import as_flag
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -38,14 +36,11 @@ class Result:
 
         module = import_module(f"leanfit.lab.figures.{self.name.replace('-', '_')}")
         with style.styled(font_size=13):
-            figure = style.new_figure(12, 5.4)
-            figure.suptitle(self.title, x=0.005, ha="left", size="x-large", weight="bold")
+            figure = style.new_figure(12, 5.8)
+            figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.1)
+            figure.suptitle(self.title, x=0.01, ha="left", size="x-large", weight="bold")
             module.draw(figure, self)
         return figure
-
-    def flags(self) -> list[str]:
-        """The seed and the settings, as the command line takes them."""
-        return [as_flag(*setting) for setting in {"seed": self.seed, **self.settings}.items()]
 
     def __str__(self) -> str:
         return self.text

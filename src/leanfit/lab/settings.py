@@ -88,9 +88,7 @@ def require_rows(rows: int, degree: int) -> None:
 
 
 def as_flag(name: str, value: Any) -> str:
-    """A setting as it is typed on the command line; a long list shows its start and its end."""
+    """A setting as it is typed on the command line."""
     values = value if isinstance(value, tuple) else (value,)
-    words = [f"{each:g}" if isinstance(each, float) else str(each) for each in values]
-    if len(words) > 6:
-        words = [*words[:2], "…", words[-1]]
-    return f"--{name.replace('_', '-')} {','.join(words)}"
+    words = [str(each).removesuffix(".0") for each in values]
+    return f"--{name.replace('_', '-')}={','.join(words)}"

@@ -52,7 +52,9 @@ def average(
 
     by_weight, by_squared_weight = np.sum(in_batches(sums, seed, trials, cells), axis=0)
     mean = by_weight[1] / by_weight[0]
-    scatter = by_squared_weight[2] - 2 * mean * by_squared_weight[1] + mean**2 * by_squared_weight[0]
+    scatter = (
+        by_squared_weight[2] - 2 * mean * by_squared_weight[1] + mean**2 * by_squared_weight[0]
+    )
     return mean, np.sqrt(np.maximum(scatter, 0)) / by_weight[0]
 
 

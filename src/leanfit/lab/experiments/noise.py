@@ -49,10 +49,12 @@ def run(
 
     def at_both_ends(variance: float, q: int) -> str:
         overfit = where(table, noise_variance=variance, target_degree=q)["overfit"]
-        return f"{rounded(overfit[0])} at N = {rows[0]} and {rounded(overfit[-1])} at N = {rows[-1]}"
+        return (
+            f"{rounded(overfit[0])} at N = {rows[0]} and {rounded(overfit[-1])} at N = {rows[-1]}"
+        )
 
     text = (
-        f"Red is where degree {rich} predicts worse than degree {simple}, on average. For a "
+        f"Orange is where degree {rich} predicts worse than degree {simple}, on average. For a "
         f"degree-{target_degree} target, the difference in E_out is "
         f"{at_both_ends(0.0, target_degree)} without noise, against "
         f"{at_both_ends(variances[-1], target_degree)} with σ² = {max_noise_variance:g}. A target "

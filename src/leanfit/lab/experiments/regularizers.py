@@ -71,7 +71,9 @@ def _draw_targets(rng: np.random.Generator, kind: str, count: int, degree: int) 
         "sparse": rng.permuted(degrees, axis=1) < _SPARSE_TERMS,
         "general": degrees >= 0,
     }[kind]
-    return present * rng.normal(size=present.shape) / np.sqrt(present @ mean_squares(degree))[:, None]
+    return (
+        present * rng.normal(size=present.shape) / np.sqrt(present @ mean_squares(degree))[:, None]
+    )
 
 
 def _path(penalty: str, lambdas: tuple[float, ...], terms: Floats, y: Floats) -> Floats:

@@ -51,7 +51,9 @@ def run(
     return table, text, None
 
 
-def e_out_by_strategy(sample: Sample, degrees: tuple[int, ...], held_out: tuple[int, ...]) -> Floats:
+def e_out_by_strategy(
+    sample: Sample, degrees: tuple[int, ...], held_out: tuple[int, ...]
+) -> Floats:
     """E_out of the model that each strategy ends with, the last K rows held out: (sets, 4, K)."""
     rows = batched.labelled_terms(sample.x, sample.y, degrees[-1])
     factor, used = rows[:, :0], 0

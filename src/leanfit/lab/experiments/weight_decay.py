@@ -1,15 +1,14 @@
 """One small data set, fitted under more and more weight decay.
 
 The book's picture runs from overfitting through good fits to underfitting. Few random data sets
-are so tidy, so this shows a typical one of those that are, and says how rare they are.
+are so tidy, so this shows, of those that are, the one whose points are easiest to tell apart, and
+says how rare they are.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leanfit.arrays import Floats
+from leanfit.arrays import Flags, Floats
 from leanfit.errors import InputError
 from leanfit.lab import batched
 from leanfit.lab.result import Findings, rounded, stacked
@@ -18,6 +17,7 @@ from leanfit.lab.trials import most_typical, require_room
 
 _MOST_PANELS = 8
 _GOOD_FIT_MISSES = 0.05  # of the target's mean square
+_PLAINLY_WORSE = 5  # times a good fit's E_out
 
 
 def run(
@@ -38,9 +38,9 @@ def run(
     fits = batched.ridge(terms, sample.y, textbook_lambda)
     e_in, e_out = np.array([sample.e_in(fit) for fit in fits]), sample.e_out(fits)
     verdicts = _verdicts(sample, fits, e_in)
-    tidy = np.flatnonzero(_runs_the_whole_course(verdicts))
-    pool = tidy if len(tidy) else np.arange(trials)
-    shown = pool[most_typical(e_out[:, pool])]
+    tidy = np.flatnonzero(_runs_the_whole_course(verdicts, e_out))
+    nearest_pair = np.diff(np.sort(sample.x[tidy])).min(axis=1)
+    shown = tidy[nearest_pair.argmax()] if len(tidy) else most_typical(e_out)
     columns = {
         "textbook_lambda": textbook_lambda,
         "verdict": verdicts[:, shown],
@@ -57,7 +57,7 @@ def run(
         )
     )
     if len(tidy):
-        choice = f"typical of the {len(tidy):,} in {trials:,} that show this whole course"
+        choice = f"one of the {len(tidy):,} in {trials:,} that show this whole course"
     else:
         choice = f"typical of the {trials:,} that were drawn"
     text = (
@@ -76,9 +76,10 @@ def _verdicts(sample: Sample, fits: Floats, e_in: Floats) -> NDArray[np.str_]:
     return np.select([good, too_close], ["good", "overfit"], "underfit")
 
 
-def _runs_the_whole_course(verdicts: NDArray[np.str_]) -> NDArray[Any]:
+def _runs_the_whole_course(verdicts: NDArray[np.str_], e_out: Floats) -> Flags:
     between = np.all(verdicts[1:-1] == "good", axis=0)
-    return (verdicts[0] == "overfit") & between & (verdicts[-1] == "underfit")
+    plainly = np.all(e_out[[0, -1]] > _PLAINLY_WORSE * e_out[1:-1].max(axis=0, initial=0), axis=0)
+    return (verdicts[0] == "overfit") & between & (verdicts[-1] == "underfit") & plainly
 
 
 def _effective_dimensions(terms: Floats, lambdas: tuple[float, ...]) -> dict[str, Floats]:

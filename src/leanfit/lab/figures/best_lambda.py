@@ -9,7 +9,7 @@ from leanfit.show import style
 
 def draw(figure: Figure, result: Result) -> None:
     variances, degrees = result.settings["noise_variance"], result.settings["target_degree"]
-    left, right = figure.subplots(1, 2, sharey=True)
+    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     left.set(title=f"Stochastic noise: target of degree {degrees[0]}", ylabel=f"mean {E_OUT}")
     right.set(title=f"Deterministic noise: σ² = {variances[0]:g}")
     highest = 1e-3
@@ -21,7 +21,9 @@ def draw(figure: Figure, result: Result) -> None:
             curve = where(result.table, noise_variance=variance, target_degree=degree)
             lambdas, e_out = curve["textbook_lambda"], curve["e_out"]
             best = e_out.argmin()
-            ax.plot(lambdas, e_out, color=color, linewidth=2.5, label=label)
+            # The mean at λ = 0 is astronomical, and a line to it would look like a wall.
+            drawn = lambdas > 0 if e_out[0] > 10 * e_out[-1] else slice(None)
+            ax.plot(lambdas[drawn], e_out[drawn], color=color, linewidth=2.5, label=label)
             ax.plot(lambdas[best], e_out[best], "o", color=color, markersize=9, clip_on=False)
             ax.annotate(
                 f"λ = {lambdas[best]:g}",
@@ -33,5 +35,4 @@ def draw(figure: Figure, result: Result) -> None:
             highest = max(highest, e_out[best:].max())
         ax.set_xlabel("λ")
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3)
-    # Without a penalty the mean is astronomical, so the curves enter from above.
-    left.set_ylim(0, 1.3 * highest)
+    left.set_ylim(0, 1.45 * highest)

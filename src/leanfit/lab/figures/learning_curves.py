@@ -23,5 +23,7 @@ def draw(figure: Figure, result: Result) -> None:
         ax.set(title=f"Degree {degree}", xlabel="rows, $N$")
         ax.set(xlim=(edges[0], edges[-1]), ylim=(0, top))
         parts.whole_ticks(ax)
+    rival = f"{E_OUT} of degree {degrees[0]}"
+    axes[1].plot(rows, simple["e_out"], ":", color=style.INK, linewidth=1.2, label=rival)
     axes[0].set_ylabel("mean squared error")
     parts.legend_below(figure, axes)

@@ -6,7 +6,10 @@ from leanfit.lab.figures.parts import E_OUT
 from leanfit.lab.result import Result, where
 from leanfit.show import style
 
-_BASES = {"legendre": ("Legendre terms", style.BLUE), "monomial": ("powers of $x$", style.VERMILION)}
+_BASES = {
+    "legendre": ("Legendre terms", style.BLUE),
+    "monomial": ("powers of $x$", style.VERMILION),
+}
 
 
 def draw(figure: Figure, result: Result) -> None:

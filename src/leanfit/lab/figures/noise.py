@@ -45,6 +45,12 @@ def draw(figure: Figure, result: Result) -> None:
         )
         ax.set(xlabel="rows, $N$", ylim=(0, heights[-1]))
         parts.whole_ticks(ax)
+    figure.supxlabel(
+        "The mean is heavy-tailed at few rows, so the rare data sets that carry it are drawn more "
+        "often, and weighted down.",
+        size="small",
+        color=style.GREY,
+    )
     simple, rich = settings["degrees"]
     figure.colorbar(
         image,

@@ -13,7 +13,6 @@ from leanfit.show import style
 
 E_IN, E_OUT = r"$E_\mathrm{in}$", r"$E_\mathrm{out}$"
 X = np.linspace(-1, 1, 601)
-SIMPLE, RICH = style.GREEN, style.VERMILION
 
 
 def data_and_target(ax: Axes, data: Sample) -> None:

@@ -1,0 +1,53 @@
+"""Results as files: a table and a figure for each, and one page for them all."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+
+from leanfit import atomic
+from leanfit.errors import InputError
+from leanfit.lab.catalogue import command
+from leanfit.lab.result import Result
+from leanfit.show import style
+
+PAGE = "index.html"
+
+
+def prepare(folder: Path, names: Iterable[str]) -> None:
+    """Make the folder, and refuse it before any long work if the files cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another --out."
+        ) from error
+    for name in names:
+        for suffix in ("csv", "png", "svg"):
+            atomic.check_output(folder / f"{name}.{suffix}")
+
+
+def save(results: Sequence[Result], folder: Path) -> None:
+    """NAME.csv, NAME.png and NAME.svg for each result and, for more than one, the page."""
+    drawings = {}
+    for result in results:
+        with atomic.writing(folder / f"{result.name}.csv") as file:
+            import csv
+
+            csv.writer(file).writerows([result.table, *zip(*result.table.values(), strict=True)])
+        figure = result.figure()
+        with atomic.writing(folder / f"{result.name}.png", "wb") as file:
+            file.write(style.to_png(figure))
+        drawings[result.name] = style.to_svg(figure, result.name)
+        with atomic.writing(folder / f"{result.name}.svg") as file:
+            file.write(drawings[result.name])
+    if len(results) > 1:
+        with atomic.writing(folder / PAGE) as file:
+            file.write(_page(results, drawings))
+
+
+def _page(results: Sequence[Result], drawings: Mapping[str, str]) -> str:
+    source = resources.files("leanfit.lab").joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True)
+    return template.render(results=results, drawings=drawings, command=command)
