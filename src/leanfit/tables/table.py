@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -11,6 +11,7 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.errors import InputError, suggest
+from leanfit.tables.ranges import Ranges, column_ranges, matrix_ranges
 
 Kind = Literal["number", "date", "boolean", "text"]
 
@@ -39,6 +40,7 @@ class Table:
     source: str | None = None  # the file, for messages
     row_numbers: Ints | None = None  # each row's number in that file
     notes: tuple[str, ...] = ()  # what the reader understood
+    by_position: bool = False  # the names of `columns` are made up, as for an array with text
 
     @property
     def n_columns(self) -> int:
@@ -46,7 +48,17 @@ class Table:
 
     @property
     def is_named(self) -> bool:
-        return self.matrix is None or self.matrix_names is not None
+        return not self.by_position if self.matrix is None else self.matrix_names is not None
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.matrix is not None and not isinstance(self.matrix, np.ndarray)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        if self.matrix is None:
+            return column_ranges([column.values for column in self.columns])
+        return matrix_ranges(self.matrix)
 
     @cached_property
     def names(self) -> Sequence[str]:
@@ -62,12 +74,31 @@ class Table:
         return self._positions[name]
 
     def column(self, name: str) -> Column:
-        position = self.position(name)
+        return self.column_at(self.position(name))
+
+    def column_at(self, position: int) -> Column:
         if self.matrix is None:
             return self.columns[position]
-        values = self.matrix[:, [position]]
-        dense = values if isinstance(values, np.ndarray) else values.toarray()
-        return Column(name, "number", dense.ravel().astype(np.float64))
+        return Column(self.names[position], "number", self.cells(np.array([position])).ravel())
+
+    def cells(self, positions: Ints, rows: slice | Ints = slice(None)) -> Floats:
+        """The values in some columns and rows, as a new dense array."""
+        if self.matrix is None:
+            if not len(positions):
+                return np.empty((self.n_rows, 0))[rows]
+            return np.array([self.columns[j].values[rows] for j in positions], dtype=np.float64).T
+        if self.is_sparse:
+            return self.matrix[:, positions][rows].toarray().astype(np.float64, copy=False)
+        return self.matrix[rows][:, positions].astype(np.float64, copy=False)
+
+    def refuse_infinity(self, positions: Ints | slice = slice(None)) -> None:
+        low, high, _ = self.ranges
+        if (is_infinite := np.isinf(low[positions]) | np.isinf(high[positions])).any():
+            column = self.column_at(np.arange(self.n_columns)[positions][is_infinite.argmax()])
+            raise InputError(
+                f"{self.locate(int(np.isinf(column.values).argmax()), column.name)} holds "
+                "infinity. Replace it with a finite number, or make it a gap."
+            )
 
     def without(self, names: Sequence[str]) -> Table:
         dropped = {self.position(name) for name in names}
@@ -98,3 +129,21 @@ class Table:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: j for j, name in enumerate(self.names)}
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with a repeat of `a` renamed `a_2`, `a_3`, ..."""
+    unique = list(names)
+    taken = set(unique)
+    if len(taken) == len(unique):
+        return unique
+    last_suffix: dict[str, int] = {}
+    for j, name in enumerate(unique):
+        suffix = last_suffix.get(name, 0) + 1
+        if suffix > 1:
+            while f"{name}_{suffix}" in taken:
+                suffix += 1
+            unique[j] = f"{name}_{suffix}"
+            taken.add(unique[j])
+        last_suffix[name] = suffix
+    return unique
