@@ -1,0 +1,195 @@
+"""Finding the table in a sheet: its header, and the rows and columns that are not data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from math import isfinite
+
+from leanfit.errors import InputError
+from leanfit.tables.files import dates
+from leanfit.tables.files.cells import GAPS
+from leanfit.tables.files.names import listed, unique_names
+from leanfit.tables.files.options import ReadOptions
+
+Row = list[str]
+HEAD_ROWS = 200  # how far down the header is looked for
+NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[-)%$€£¥ ]*")
+_COLUMNS_SEEN = 60  # at each end of a wide table
+_INDEX_NAMES = ("", "Unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Layout:
+    positions: dict[str, int]  # of the columns that hold data
+    width: int  # cells in a row, counting blank ones at its end
+    needed: int  # cells that a row must have
+    unused: tuple[int, ...]  # columns with no name, and so far no cell
+    start: int  # rows above the data
+    notes: tuple[str, ...]
+
+
+def find_layout(head: list[Row], name: str, options: ReadOptions) -> Layout:
+    """From a sheet's first rows."""
+    rows = {
+        number: [cell.strip() for cell in row]
+        for number, row in enumerate(head, start=1)
+        if number > (options.skip or 0) and any(map(str.strip, row))
+    }
+    if not rows:
+        below = f" below the {options.skip} rows of --skip" if options.skip else ""
+        raise InputError(f"{name} is empty{below}. Name a file that holds a table.")
+    body = _Body(list(rows.values()))
+    top = min(rows)
+    if options.skip is None:
+        top = _first_data(rows, body) if options.no_header else _header(rows, body, name)
+    notes = [f"Skipped the title above row {top}."] if top > min(rows) else []
+    header = [] if options.no_header else _uncommented(rows[top], body.width)
+    start = top - options.no_header
+    below_header = [number for number in rows if number > start]
+    if header and len(below_header) > 1 and body.is_units(rows[below_header[0]]):
+        start = below_header.pop(0)
+        notes.append(
+            f"Skipped row {start}, which holds units: {listed([*filter(None, rows[start])])}."
+        )
+    data = [rows[number] for number in below_header]
+    if (
+        header
+        and len(header) == body.width - 1
+        and all(row[-1] for row in body.rows)
+        and _is_index(data)
+    ):
+        header = ["", *header]  # R writes no name, not even an empty one, above its row names
+    width = len(header) or body.width
+    header += [""] * (width - len(header))
+    used = [j for j in range(width) if header[j] or any(j < len(row) and row[j] for row in data)]
+    unused = tuple(sorted(set(range(width)) - set(used)))
+    needed = used[-1] + 1
+    if (
+        not options.no_header
+        and len(used) > 1
+        and used[0] == 0
+        and header[0] in _INDEX_NAMES
+        and _is_index(data)
+    ):
+        used.pop(0)
+        notes.append("Left out the first column, which has no name and only labels the rows.")
+    names, renamed = unique_names([" ".join(header[j].splitlines()) for j in used])
+    if options.no_header:
+        renamed = [f"With no header, the columns are called x0 to {names[-1]}."]
+    if any(len(row) > width for row in body.rows) and not body.rows[-1][-1]:
+        width = body.width  # a separator ends each row, but not the header
+        unused += tuple(range(len(header), width))
+    return Layout(
+        dict(zip(names, used, strict=True)), width, needed, unused, start, (*notes, *renamed)
+    )
+
+
+def is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell)) or any(
+        isfinite(dates.read_date(cell, order)) for order in dates.ORDERS if cell[-1:].isdigit()
+    )
+
+
+class _Body:
+    """What the lower rows, which are surely data, say about the columns."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        lower = rows[len(rows) // 2 :]
+        widths = Counter(map(len, lower))
+        self.width = max(widths, key=lambda width: (widths[width], width == len(rows[0]), width))
+        self.rows = [row for row in lower if len(row) == self.width][:12]
+        seen = [j for j in range(self.width) if min(j, self.width - 1 - j) < _COLUMNS_SEEN]
+        self.used = [j for j in seen if any(row[j] for row in self.rows)]
+        self.typed = []  # columns of numbers or dates
+        for j in self.used:
+            cells = [row[j] for row in self.rows if row[j].lower() not in GAPS]
+            if cells and 2 * sum(map(is_value, cells)) >= len(cells):
+                self.typed.append(j)
+
+    def filled(self, row: Row) -> float:
+        """The share of columns with a cell, but for the first, which a title also fills."""
+        columns = self.used[1:] or self.used
+        shift = len(row) == self.width - 1 > 1  # a header without R's row names
+        return sum(j - shift < len(row) and bool(row[j - shift]) for j in columns) / len(columns)
+
+    def count(self, row: Row) -> tuple[int, int]:
+        """How many values, and how many words, the row has where values belong."""
+        cells = [row[j] for j in self.typed if j < len(row) and row[j].lower() not in GAPS]
+        values = sum(map(is_value, cells))
+        return values, len(cells) - values
+
+    def is_units(self, row: Row) -> bool:
+        values, words = self.count(row)
+        others = [row[j] for j in self.used if j < len(row) and j not in self.typed]
+        alone = len(self.used) > 1 and all(cell.lower() in GAPS for cell in others)
+        return not values and (words > 1 or (words == 1 and alone))
+
+
+def _first_data(rows: dict[int, Row], body: _Body) -> int:
+    for number, row in rows.items():
+        is_comment = row[0].startswith("#") and row[0].lower() not in GAPS
+        fits = len(row) >= body.width and body.filled(row) > 0 and not is_comment
+        if fits and (body.count(row)[0] or not body.typed):
+            return number
+    return min(rows)
+
+
+def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
+    """The fullest row of words above the values, or else a row of names that are numbers."""
+    best, best_score = 0, 0.0
+    for number, row in rows.items():
+        values, words = body.count(row)
+        filled = body.filled(_uncommented(row, body.width))
+        if row[0].startswith("# ") or len(row) > body.width + 1:
+            filled = min(filled, 0.9 if len(_uncommented(row, body.width)) == body.width else 0.1)
+        elif values and (filled > 0.5 or best_score > 0.5):
+            is_heading = best and best_score < 1 and number + 1 not in rows and number > best + 1
+            if best_score > 0.5 and not is_heading:
+                return best
+            if number + 1 not in rows and number < max(rows) and not words:
+                continue  # such as "Exported,2024-01-31" above a blank row
+            if words or _counts_up(row):
+                return number
+            break
+        elif not body.typed and filled > 0.5:
+            return number
+        stands_apart = number - 1 not in rows and filled == best_score
+        if (
+            (words or not body.typed or not best)
+            and not values
+            and (filled > best_score or stands_apart)
+        ):
+            best, best_score = number, filled
+    if best_score > 0 and (len(rows[best]) >= body.width - 1 or best_score > 0.5):
+        return best
+    first = _first_data(rows, body)
+    if not body.count(rows[first])[0]:
+        return min(rows)
+    raise InputError(
+        f"{name} seems to have no header, since row {first} holds {listed(rows[first], 3)}. Add "
+        f"--no-header, or --skip {first - 1} if those are the columns' names."
+    )
+
+
+def _uncommented(row: Row, width: int) -> Row:
+    """A header as NumPy writes it, after a hash sign."""
+    if row[0] == "#" and len(row) > width:
+        return row[1:]
+    return [row[0].removeprefix("# "), *row[1:]]
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the numbers are names, as the years of a report or pandas' 0, 1, 2 are."""
+    found = [cell for cell in row if is_value(cell)]
+    if len(found) < 2 or not all(cell.isdecimal() and len(cell) < 5 for cell in found):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(found)}
+    return steps == {1} and (1900 <= int(found[0]) <= 2100 or (found[0] == "0" and len(found) > 2))
+
+
+def _is_index(data: list[Row]) -> bool:
+    """Whether the first column holds whole numbers or words, different in nearly every row."""
+    labels = [row[0] for row in data]
+    measured = any(is_value(label) and not label.isdecimal() for label in labels)
+    return not measured and len(set(labels)) >= 0.9 * len(labels)

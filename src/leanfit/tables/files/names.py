@@ -1,0 +1,67 @@
+"""Column names: making a header's names usable, and finding the column that a user means."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from leanfit.errors import InputError, suggest
+
+_LOOSER: tuple[Callable[[str], str], ...] = (
+    str,
+    lambda name: unicodedata.normalize("NFKC", name).strip().casefold(),
+    lambda name: re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold(),
+)
+
+
+def resolve_column(reference: str, names: Sequence[str], source: str = "The table") -> str:
+    """The name meant: exactly, else but for case and spaces, else by position from 0, or -1."""
+    if (name := match_names([reference], names).get(reference)) is not None:
+        return name
+    if not re.fullmatch(r"-?[0-9]{1,9}", reference.strip()):
+        raise InputError(f"{source} has no column {reference!r}. {suggest(reference, names)}")
+    if not -len(names) <= int(reference) < len(names):
+        raise InputError(
+            f"{source} has no column {reference}. Its {len(names)} columns are numbered from 0, "
+            "and -1 is the last."
+        )
+    return names[int(reference)]
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """For each wanted name that has one, the only name that spells it most closely."""
+    found: dict[str, str] = {}
+    for fold in _LOOSER:
+        if len(found) == len(wanted):
+            break
+        taken = set(found.values())
+        alike: dict[str, list[str]] = {}
+        for name in names:
+            if name not in taken:
+                alike.setdefault(fold(name), []).append(name)
+        for name in wanted:
+            if name not in found and len(alike.get(fold(name), ())) == 1:
+                found[name] = alike.pop(fold(name))[0]
+    return found
+
+
+def unique_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A different name for each column, and a note if any had to be made up."""
+    reserved = set(header)
+    copies: dict[str, int] = {}
+    names, changes = [], []
+    for position, given in enumerate(header):
+        name = stem = given or f"x{position}"
+        while name in copies or (name != given and name in reserved):
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem}_{copies[stem]}"
+        copies[name] = 1
+        names.append(name)
+        if name != given:
+            changes.append(name)
+    note = f"Columns with an empty or repeated name are called {listed(changes)}."
+    return names, [note] if changes else []
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more

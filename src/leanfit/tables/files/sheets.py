@@ -1,0 +1,139 @@
+"""Rows of text laid out by a person: what delimited files and workbooks have in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leanfit.arrays import Flags
+from leanfit.errors import InputError
+from leanfit.tables.files import arrow
+from leanfit.tables.files.blocks import Block
+from leanfit.tables.files.inputs import Input
+from leanfit.tables.files.layout import Layout, is_value
+from leanfit.tables.files.options import ReadOptions
+
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totaa?le?|average|mean)\W*")
+_LONGEST_FOOTER = 12
+
+
+class Sheet(ABC):
+    """A `Reader` that leaves out blank rows and a footer, and refuses ragged rows."""
+
+    file: Input
+    options: ReadOptions
+    layout: Layout
+    notes: Sequence[str]
+    n_rows: int
+    decimal: str | None
+    parts: Sequence[range | None] = (None,)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.layout.positions)
+
+    @abstractmethod
+    def _rows(self) -> Iterator[Block]:
+        """Every row below the header, at the layout's width."""
+
+    def blocks(self, names: Sequence[str], part: range | None = None) -> Iterator[Block]:
+        positions = [self.layout.positions[name] for name in names]
+        with self.file.explained():
+            for block in self._without_footer(self._without_blanks()):
+                self._check_widths(block)
+                yield replace(block, columns=[block.columns[j] for j in positions])
+
+    def _without_blanks(self) -> Iterator[Block]:
+        for block in self._rows():
+            blank = _blank(block.columns, len(block))
+            if block.widths is not None:
+                blank &= block.widths <= self.layout.width
+            if self.layout.width == 1:  # a blank row is then a gap
+                blank[:] = False
+            notes = ("Skipped blank rows.",) if blank.any() else ()
+            yield replace(block.select(~blank), notes=notes)
+
+    def _without_footer(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Holds rows back until enough follow them to show that they are not the footer."""
+        held = next(blocks, None)
+        if held is None:
+            return
+        for block in blocks:
+            if len(block) > (self.options.footer or _LONGEST_FOOTER):
+                yield held
+                held = block
+            else:
+                held = _joined(held, block)
+        if self.layout.width == 1:
+            filled = np.flatnonzero(~_blank(held.columns, len(held)))
+            held = held.head(filled.max(initial=-1) + 1)
+        count = self.options.footer
+        if count is None and (count := _footer(held)):
+            first = next(filter(None, held.row(len(held) - count)))
+            note = (
+                f"Skipped the footer from row {held.numbers[-count]} on ({first[:40]!r}); "
+                "--footer 0 keeps it."
+            )
+            held = replace(held, notes=(*held.notes, note))
+        yield held.head(len(held) - count)
+
+    def _check_widths(self, block: Block) -> None:
+        layout = self.layout
+        if block.widths is not None:
+            for row in np.flatnonzero(
+                (block.widths < layout.needed) | (block.widths > layout.width)
+            ):
+                raise InputError(
+                    f"{self.file.name}, row {block.numbers[row]} has {block.widths[row]} cells, "
+                    f"but the table has {layout.needed} columns. Correct the row, and put quotes "
+                    "around a cell that holds the separator; or use --separator, --skip or --footer."
+                )
+        for row in np.flatnonzero(~_blank([block.columns[j] for j in layout.unused], len(block))):
+            raise InputError(
+                f"{self.file.name}, row {block.numbers[row]} has a cell in a column with no name, "
+                "which is empty in the rows above. Name the column, or correct the row."
+            )
+
+
+def _blank(columns: Sequence[pa.Array], n_rows: int) -> Flags:
+    blank = np.ones(n_rows, bool)
+    for column in columns:
+        if blank.any():
+            blank &= arrow.ints(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+    return blank
+
+
+def _joined(upper: Block, lower: Block) -> Block:
+    widths = [
+        np.full(len(b), len(b.columns)) if b.widths is None else b.widths for b in (upper, lower)
+    ]
+    return Block(
+        [pa.concat_arrays(pair) for pair in zip(upper.columns, lower.columns, strict=True)],
+        np.concatenate([upper.numbers, lower.numbers]),
+        np.concatenate(widths),
+        upper.notes + lower.notes,
+    )
+
+
+def _footer(block: Block) -> int:
+    """How many of the last rows are totals or remarks."""
+    count = 0
+    remarks = 0  # rows of a single phrase, which count once a total or a blank row is above them
+    for index in range(len(block) - 1, max(len(block) - 1 - _LONGEST_FOOTER, 0), -1):
+        if len(block.columns) == 1:
+            break
+        row = block.row(index)
+        position, label = next(((j, cell) for j, cell in enumerate(row) if cell), (0, ""))
+        if _TOTAL.fullmatch(label) and arrow.among(block.columns[position], (label,)).sum() == 1:
+            count, remarks = count + remarks + 1, 0
+        elif position == 0 and not any(row[1:]) and not is_value(label) and " " in label:
+            remarks += 1
+            if block.numbers[index] > block.numbers[index - 1] + 1 or label.startswith("#"):
+                count, remarks = count + remarks, 0
+        else:
+            break
+    return count

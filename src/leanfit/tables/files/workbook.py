@@ -1,0 +1,74 @@
+"""One sheet of a workbook, which is read whole: a sheet has a million rows at most."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import fastexcel
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leanfit.errors import InputError, suggest
+from leanfit.tables.files import arrow, numbers
+from leanfit.tables.files.blocks import Block
+from leanfit.tables.files.inputs import Input
+from leanfit.tables.files.layout import HEAD_ROWS, find_layout
+from leanfit.tables.files.names import listed, match_names
+from leanfit.tables.files.options import ReadOptions
+from leanfit.tables.files.sheets import Sheet
+
+
+class Workbook(Sheet):
+    def __init__(self, file: Input, options: ReadOptions) -> None:
+        self.file, self.options, self.decimal = file, options, "stored"
+        with self._explained():
+            with open(file.path, "rb") as stream:
+                book = fastexcel.read_excel(stream.read())
+            sheet = self._choose(book)
+            texts, values = (
+                book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
+                for dtype in ("string", "float")
+            )
+        self._cells = [*map(_in_full, texts.columns, values.columns)]
+        top = [column[: (options.skip or 0) + HEAD_ROWS].to_pylist() for column in self._cells]
+        head = [list(row) for row in zip(*top, strict=True)]
+        self.layout = find_layout(head, f"{file.name}, sheet {sheet!r},", options)
+        self.n_rows = len(texts) - self.layout.start
+        self.notes = self.layout.notes
+        if options.sheet is None and len(book.sheet_names) > 1:
+            note = f"Read the sheet {sheet!r}; --sheet chooses among {listed(book.sheet_names)}."
+            self.notes = (note, *self.notes)
+
+    def _rows(self) -> Iterator[Block]:
+        start = self.layout.start
+        columns = [column[start:] for column in self._cells]
+        yield Block(columns, np.arange(1, self.n_rows + 1) + start)
+
+    def _choose(self, book: fastexcel.ExcelReader) -> str:
+        """The sheet asked for, or else the first that is visible and more than a cover page."""
+        names, wanted = book.sheet_names, self.options.sheet
+        if wanted is None:
+            sheets = (book.load_sheet(name, n_rows=3, dtypes="string") for name in names)
+            tables = (s.name for s in sheets if s.visible == "visible" and s.width > 1 and s.height)
+            return next(tables, names[0]) if len(names) > 1 else names[0]
+        by_number = {str(number): name for number, name in enumerate(names, start=1)}
+        if name := match_names([wanted], names).get(wanted) or by_number.get(wanted):
+            return name
+        raise InputError(f"{self.file.name} has no --sheet {wanted!r}. {suggest(wanted, names)}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except fastexcel.FastExcelError as error:
+            raise InputError(
+                f"{self.file.name} cannot be read as a workbook ({str(error).splitlines()[0]}). "
+                "If it is a ZIP archive, unpack it; otherwise save it again as .xlsx or CSV."
+            ) from error
+
+
+def _in_full(texts: pa.Array, values: pa.Array) -> pa.Array:
+    """The cells as text, with the digits restored that fastexcel rounds off after nine places."""
+    texts, exact = arrow.as_text(texts), arrow.floats(values)
+    rounded = np.abs(numbers.read_numbers(texts, ".") - exact) > 0
+    return pc.if_else(arrow.from_numpy(rounded), arrow.as_text(values), texts)
