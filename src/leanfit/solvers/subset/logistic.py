@@ -1,0 +1,195 @@
+"""Best subset under logistic and multinomial loss."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+from leanfit.kernels.subset_tree import DEPENDENT, level
+from leanfit.problem.design import InMemory, Rows, add_each
+from leanfit.problem.problem import Problem
+from leanfit.solvers.subset.branching import Refit, branch
+from leanfit.solvers.subset.newton import Newton, pointwise
+from leanfit.solvers.subset.perspective import conjugate
+from leanfit.solvers.subset.quadratic import largest, swap_gains
+from leanfit.solvers.subset.record import Node, Record, Subset, as_subset
+from leanfit.solvers.subset.search import Objective
+from leanfit.solvers.subset.squares import Squares
+from leanfit.solvers.subset.terms import Terms
+
+_MOST_TREE_WEIGHTS = 400
+_MOST_REMEMBERED = 100_000  # fits
+_TRIAL_WORK = 2e7  # operations in one Newton step of all the subsets that a move tries
+_FEWEST_TRIALS, _MOST_TRIALS = 2, 60
+
+
+class Logistic(Objective):
+    """A quadratic model ranks the moves, and exact refits of the best few decide among them.
+
+    `squares` is least squares on the same terms, whose subsets are cheap and make good starts.
+    """
+
+    def __init__(
+        self, problem: Problem, fit: int, terms: Terms, squares: Squares, deadline: float
+    ) -> None:
+        self._design, self._terms, self._squares = problem.design, terms, squares
+        self._newton = Newton(problem, fit, terms)
+        self.candidates, self.unit, self.deadline = terms.candidates, self._newton.unit, deadline
+        n_weights = (len(terms.kept) + len(terms.candidates)) * terms.loss.n_outputs
+        self.can_branch = n_weights <= _MOST_TREE_WEIGHTS
+        self._known: dict[Subset, Refit] = {}
+        self._rough: dict[int, Record] = {}
+
+    def _fit(
+        self,
+        subsets: list[Subset],
+        near: Refit | None,
+        deadline: float | None = None,
+        cutoff: float = math.inf,
+    ) -> list[Refit]:
+        """Converged fits are remembered, since the sizes' searches meet the same subsets."""
+        known = self._known
+        new = [subset for subset in dict.fromkeys(subsets) if subset not in known]
+        fits = self._newton.fit(new, near, deadline or self.deadline, cutoff)
+        known.update((fit.terms, fit) for fit in fits if fit.floor == fit.value)
+        if len(known) > _MOST_REMEMBERED:
+            self._known = {}
+        fresh = dict(zip(new, fits, strict=True))
+        return [fresh.get(subset) or known[subset] for subset in subsets]
+
+    def select_forward(self, records: Sequence[Record]) -> None:
+        """Where time is short or passes are dear, the sizes take least squares' subsets."""
+        self._rough = {record.size: Record(record.size) for record in records}
+        self._squares.select_forward(list(self._rough.values()))
+        [fit] = self._fit([()], None, math.inf)
+        waiting = list(records)
+        while waiting and isinstance(self._design, InMemory) and time.monotonic() < self.deadline:
+            if len(fit.terms) < waiting[0].size:
+                fit = self._grown(fit)
+            elif fit.floor == fit.value:
+                waiting.pop(0).offer(fit.value, fit.terms)
+            else:
+                break
+        subsets = [self._rough[record.size].terms for record in waiting]
+        for record, rough in zip(waiting, self._fit(subsets, None, math.inf), strict=True):
+            record.offer(rough.value, rough.terms)
+        for record in records:
+            if record.size in (0, len(self.candidates)):
+                record.raise_floor(self._fit([record.terms], None)[0].floor)
+
+    def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
+        """Swap down from this size's best, its neighbours', least squares', or a kicked best."""
+        rng = np.random.default_rng([record.size, attempt])
+        rough = self._rough[record.size]
+        if attempt % 4 == 1:
+            self._squares.deadline = self.deadline
+            self._squares.restart(rough, [rough.terms, *starts], attempt)
+            start = rough.terms
+        elif attempt % 4 == 2 or not attempt:
+            start = starts[rng.integers(len(starts)) if attempt else 0]
+        else:
+            ousted = rng.integers(1, max(2, record.size // 2) + 1)
+            strangers = rng.integers(len(self.candidates), size=rng.integers(ousted) + 1)
+            start = as_subset({*rng.permutation(starts[0])[ousted:], *strangers})
+        [fit] = self._fit([start], self._known.get(starts[0]))
+        while time.monotonic() < self.deadline:
+            if len(fit.terms) < record.size:
+                fit = self._grown(fit)
+            elif len(fit.terms) > record.size:
+                weakest = largest(-fit.costs, self._trials(fit))
+                fit = self._best_of([as_subset(np.delete(fit.terms, at)) for at in weakest], fit)
+            else:
+                if fit.floor == fit.value:
+                    record.offer(fit.value, fit.terms)
+                swapped = self._swapped(fit)
+                if level(swapped.value) >= level(fit.value):
+                    return
+                fit = swapped
+
+    def _trials(self, fit: Refit) -> int:
+        work = self._design.n_rows * (fit.weights.size + 10) ** 2
+        return int(np.clip(_TRIAL_WORK / work, _FEWEST_TRIALS, _MOST_TRIALS))
+
+    def _best_of(self, subsets: list[Subset], near: Refit, cutoff: float = math.inf) -> Refit:
+        fits = self._fit(subsets, near, cutoff=cutoff)
+        return min(fits, key=lambda fit: (level(fit.value), fit.terms), default=near)
+
+    def _grown(self, fit: Refit) -> Refit:
+        gains = self._gains(fit)[-1]
+        entrants = largest(gains, min(self._trials(fit), len(gains) - len(fit.terms)))
+        return self._best_of([as_subset([*fit.terms, term]) for term in entrants], fit)
+
+    def _swapped(self, fit: Refit) -> Refit:
+        gains, size = self._gains(fit)[:-1], len(fit.terms)
+        moves = largest(gains.ravel(), min(self._trials(fit), gains.size - size**2))
+        subsets = [
+            as_subset([*fit.terms[:leaver], *fit.terms[leaver + 1 :], entrant])
+            for leaver, entrant in zip(*np.unravel_index(moves, gains.shape), strict=True)
+        ]
+        return self._best_of(subsets, fit, cutoff=fit.value)
+
+    def _local_model(self, fit: Refit) -> tuple[Floats, Floats, Floats, Floats]:
+        """The loss's curvature and slopes in the order that `swap_gains` takes them."""
+        measure = partial(
+            _local_model,
+            terms=self._terms,
+            active=self._with_kept(fit.terms),
+            weights=fit.weights,
+        )
+        return self._design.total(measure, add_each, width=self._design.n_terms)
+
+    def _gains(self, fit: Refit) -> Floats:
+        """Of each candidate in place of each term and, last, of none."""
+        among, rows, diagonal, slopes = self._local_model(fit)
+        ridge = self._terms.ridge
+        own = np.append([0] * self._newton.has_intercept, ridge[self._with_kept(fit.terms)])
+        gains = swap_gains(among + np.diag(own), rows, diagonal + ridge, slopes, fit.weights)
+        gains = gains[self._newton.n_common :, self.candidates]
+        gains[:, list(fit.terms)] = -np.inf
+        return gains
+
+    def relax(self, record: Record) -> None:
+        """The loss lies above its tangent at the best subset, and the ridge limits the rest."""
+        terms = self._terms
+        if terms.ridge.min() <= DEPENDENT:
+            return
+        [fit] = self._fit([record.terms], None)
+        if fit.floor == fit.value:
+            slopes, active = self._local_model(fit)[-1], self._with_kept(fit.terms)
+            own = (np.square(slopes[:, active]) / terms.ridge[active]).sum()
+            excess = (conjugate(slopes, terms, record.size) - own) / (2 * self.unit)
+            record.raise_floor(fit.value - excess)
+
+    def explore(self, record: Record, node: Node) -> list[Node]:
+        return branch(self._fit, record, node)
+
+    def refit(self, subsets: list[Subset]) -> list[tuple[Ints, Floats, Floats]]:
+        terms, first = self._terms, int(self._newton.has_intercept)
+        subsets = [self._squares.independent(subset) for subset in subsets]
+        return [
+            terms.in_user_units(
+                self._with_kept(fit.terms),
+                fit.weights[:, first:],
+                fit.weights[:, :first].sum(axis=1),
+            )
+            for fit in self._fit(subsets, None, math.inf)
+        ]
+
+
+def _local_model(
+    rows: Rows, terms: Terms, active: Ints, weights: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """With three or more classes, every output is given the classes' mean curvature."""
+    ones = np.ones((weights.shape[1] - len(active), len(rows)))
+    columns, shares = np.vstack([ones, terms.columns(rows, active)]), terms.weights(rows)
+    _, residuals, _, curvatures = pointwise(weights @ columns, terms.loss.targets(rows.y))
+    curvature = shares * curvatures.sum(axis=0) / (terms.loss.n_classes - 1)
+    bent = columns * curvature
+    products = terms.times(rows, np.vstack([bent, -residuals * shares]))
+    diagonal = terms.squares(rows, curvature)
+    return bent @ columns.T, products[: len(bent)], diagonal, products[len(bent) :]

@@ -1,0 +1,114 @@
+"""Every fit's search within one time limit."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from leanfit import progress
+from leanfit.arrays import Ints
+from leanfit.kernels.subset_swaps import timing_compiler
+from leanfit.problem.folds import FINAL
+from leanfit.problem.loss import Loss
+from leanfit.problem.path import Path
+from leanfit.problem.penalty import L0
+from leanfit.problem.problem import Problem
+from leanfit.solvers.subset.collinear import Collinear, is_collinear
+from leanfit.solvers.subset.logistic import Logistic
+from leanfit.solvers.subset.products import Products, has_gram
+from leanfit.solvers.subset.search import Objective, Search
+from leanfit.solvers.subset.squares import Squares, load_kernels
+from leanfit.solvers.subset.terms import Terms
+from leanfit.threads import parallel_map, thread_count
+
+_FINAL_SHARE = 0.35  # of the time, before the folds have had theirs
+_ALL_SIZES = 40
+_MOST_TERMS = 100  # for the default sizes of a large problem
+_MOST_WEIGHTS = 300
+
+
+def default_sizes(problem: Problem, kept: Ints) -> Ints:
+    """Every size of a small problem. A large one gets every small size, and then ever fewer."""
+    most = int(np.delete(problem.scaling.is_live[FINAL], kept).sum())
+    rows = problem.design.n_rows - len(kept)
+    if most <= _ALL_SIZES and most < rows:
+        return np.arange(most + 1)
+    # With half as many terms as rows to choose freely, any noise can be fitted.
+    most = max(1, min(most, rows // 2, _MOST_TERMS, _MOST_WEIGHTS // problem.loss.n_outputs))
+    sizes = [0]
+    while sizes[-1] < most:
+        sizes.append(min(most, sizes[-1] + (1 if sizes[-1] < 20 else sizes[-1] // 4)))
+    return np.array(sizes)
+
+
+def solve_subsets(
+    problem: Problem, penalty: L0, kept: Ints, sizes: Ints, seconds: float
+) -> list[Path]:
+    """For each fit and size, minimize `mean loss + ridge * |scaled weights|² / 2` over the weights
+    of the `kept` terms and of at most that many others.
+
+    A size is finished when branch and bound has shown that no subset is lower by 1e-11 of the
+    objective with no terms; its gap is then 0, and among ties it holds the earliest terms. The
+    others get the best subset found in `seconds`, and its distance from a proven lower bound.
+    Forward selection and the last refits are made even when time has run out.
+    """
+    compiling: list[float] = []
+    started = time.monotonic()
+    with timing_compiler(compiling.append):
+        load_kernels()
+        if has_gram(problem):
+            _ = problem.cell_moments  # once, before the threads would each ask for them
+        _ = problem.null_intercepts, problem.null_objectives, problem.total_weights
+    deadline = started + sum(compiling) + seconds
+
+    def search(fit: int, share: float) -> Search:
+        now = time.monotonic()
+        until = now + share * (deadline - now)
+        found = Search(_objective(problem, fit, penalty.ridge, kept, until), sizes)
+        found.run(until)
+        return found
+
+    def search_fold(fit: int) -> Path:
+        progress.report("Searching subsets in each fold", fit / problem.n_fits)
+        turns_left = math.ceil(n_folds / threads) - (fit - 1) // threads
+        return _path(problem, fit, search(fit, 1 / turns_left), sizes)
+
+    progress.report("Searching subsets")
+    n_folds, threads = problem.n_fits - 1, thread_count()
+    final = search(FINAL, max(_FINAL_SHARE, 1 / math.sqrt(problem.n_fits)))
+    folds = parallel_map(search_fold, range(1, problem.n_fits))
+    final.run(deadline)
+    return [_path(problem, FINAL, final, sizes), *folds]
+
+
+def _objective(problem: Problem, fit: int, ridge: float, kept: Ints, deadline: float) -> Objective:
+    terms = Terms.of(problem, fit, ridge, kept)
+    if problem.loss.is_squared:
+        products = Products(problem, fit, terms)
+        if is_collinear(products, terms):
+            return Collinear(products, terms)
+        return Squares(products, products.without_copies(terms))
+    intercepts = np.zeros(problem.loss.n_outputs)
+    if problem.intercept == "free":
+        intercepts = 2 * problem.class_shares[fit, -len(intercepts) :] - 1
+    signs = replace(terms, loss=Loss(True, problem.loss.n_classes), null_intercepts=intercepts)
+    products = Products(problem, fit, signs)
+    signs = products.without_copies(signs)
+    terms = replace(terms, candidates=signs.candidates)
+    return Logistic(problem, fit, terms, Squares(products, signs), deadline)
+
+
+def _path(problem: Problem, fit: int, search: Search, sizes: Ints) -> Path:
+    objective, records = search.objective, search.records
+    fits = objective.refit([record.terms for record in records])
+    columns = np.unique(np.concatenate([chosen for chosen, _, _ in fits]))
+    weights = np.zeros((len(fits), problem.loss.n_outputs, len(columns)))
+    for point, (chosen, own, _) in zip(weights, fits, strict=True):
+        point[:, np.searchsorted(columns, chosen)] = own
+    intercepts = np.array([own for _, _, own in fits])
+    gaps = np.array([r.gap for r in records]) * objective.unit / problem.null_objectives[fit]
+    at = np.searchsorted([r.size for r in records], np.minimum(sizes, records[-1].size))
+    return Path(np.asarray(sizes), columns, weights[at], intercepts[at], gaps[at]).trimmed()

@@ -1,0 +1,203 @@
+"""One fit's search: for each size, restarts look for better subsets, and a tree for the proof."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+from leanfit.kernels.subset_tree import FIXED, FREE, level
+from leanfit.solvers.subset.record import Node, Record, Subset
+from leanfit.solvers.subset.terms import Terms
+from leanfit.threads import parallel_map, raise_if_stopped, thread_count
+
+_PATIENCE = 24  # restarts in a row that find nothing better
+_OUT_OF_REACH = 100  # times the time that is left
+
+
+class Objective(ABC):
+    """One fit's objective as a function of the subset, as a share of its value with no terms."""
+
+    candidates: Ints  # positions among the problem's terms
+    unit: float  # that value
+    can_branch: bool
+    deadline: float  # long steps give up at this time
+    _terms: Terms
+
+    def _with_kept(self, subset: Subset) -> Ints:
+        return np.concatenate([self._terms.kept, self.candidates[list(subset)]])
+
+    @abstractmethod
+    def select_forward(self, records: Sequence[Record]) -> None:
+        """Give every record a first subset."""
+
+    @abstractmethod
+    def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
+        """Look for a better subset. `starts` are the best of this size and of its neighbours."""
+
+    @abstractmethod
+    def relax(self, record: Record) -> None:
+        """Raise the floor as far as it goes without branching."""
+
+    @abstractmethod
+    def explore(self, record: Record, node: Node) -> list[Node]:
+        """Search below a node for a moment, and return the parts that are still open."""
+
+    @abstractmethod
+    def refit(self, subsets: list[Subset]) -> list[tuple[Ints, Floats, Floats]]:
+        """For each subset: its terms and the kept ones, their weights, and the intercepts."""
+
+
+class _Job(ABC):
+    """Work in short steps, which several threads may take at once."""
+
+    def __init__(self, objective: Objective, record: Record) -> None:
+        self.objective, self.record = objective, record
+        self.seconds = 0.0
+        self.workers = 0
+        self._lock = threading.Lock()
+
+    @property
+    @abstractmethod
+    def is_ready(self) -> bool: ...
+
+    @abstractmethod
+    def step(self) -> None: ...
+
+
+class _Restarts(_Job):
+    def __init__(self, objective: Objective, record: Record, neighbours: list[Record]) -> None:
+        super().__init__(objective, record)
+        self._sources = [record, *neighbours]
+        self._attempts = itertools.count()
+        self._failures = 0
+
+    @property
+    def is_ready(self) -> bool:
+        return self._failures < _PATIENCE and not self.record.is_proved
+
+    def step(self) -> None:
+        before = level(self.record.value)
+        starts = [source.terms for source in self._sources]
+        self.objective.restart(self.record, starts, next(self._attempts))
+        self._failures = 0 if level(self.record.value) < before else self._failures + 1
+
+
+class _Relaxation(_Job):
+    _relaxed = math.inf
+
+    @property
+    def is_ready(self) -> bool:
+        return self.record.value < self._relaxed and not (self.record.is_proved or self.workers)
+
+    def step(self) -> None:
+        self._relaxed = self.record.value
+        self.objective.relax(self.record)
+
+
+class _Tree(_Job):
+    """The open nodes, lowest bound first, so that the gap narrows even where it cannot close."""
+
+    def __init__(self, objective: Objective, record: Record) -> None:
+        super().__init__(objective, record)
+        self._open: list[tuple[float, int, int, Node]] = []
+        self._taken: dict[int, float] = {}
+        self._serials = itertools.count()
+        self._subsets = 0  # in the open and taken nodes
+        self._steps = 0
+        self._last_review = 0.0, 0
+        self._is_hopeless = False
+        self._push(Node(np.full(len(objective.candidates), FREE, np.int8), 0.0))
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._open) and not self._is_hopeless
+
+    def step(self) -> None:
+        with self._lock:
+            if not self._open:
+                return
+            bound, minus_subsets, serial, node = heapq.heappop(self._open)
+            self._taken[serial] = bound
+        children = self.objective.explore(self.record, node)
+        with self._lock:
+            del self._taken[serial]
+            self._subsets += minus_subsets
+            for child in children:
+                self._push(child)
+            lowest = self._open[0][0] if self._open else math.inf
+            self.record.raise_floor(min([lowest, self.record.value, *self._taken.values()]))
+            self._steps += 1
+            if self._steps >= 8 and self._steps.bit_count() == 1:
+                self._review()
+
+    def _push(self, node: Node) -> None:
+        _, free, fixed = np.bincount(node.roles, minlength=FIXED + 1).tolist()
+        subsets = math.comb(free, self.record.size - fixed)
+        self._subsets += subsets
+        heapq.heappush(self._open, (node.bound, -subsets, next(self._serials), node))
+
+    def _review(self) -> None:
+        """Give up if, at the pace since the last review, the subsets would last far too long."""
+        seconds, subsets = self._last_review
+        self._last_review = self.seconds, self._subsets
+        if subsets:
+            left = (self.objective.deadline - time.monotonic()) * thread_count()
+            settled = (subsets - self._subsets) / subsets
+            self._is_hopeless = self.seconds - seconds > _OUT_OF_REACH * settled * left
+
+
+class Search:
+    """Shares time evenly among the unfinished jobs, so that the easy sizes are proved first."""
+
+    def __init__(self, objective: Objective, sizes: Ints) -> None:
+        self.objective = objective
+        distinct = np.unique(np.minimum(sizes, len(objective.candidates)))
+        self.records = records = [Record(int(size)) for size in distinct]
+        objective.select_forward(records)
+        self._lock = threading.Lock()
+        self._jobs: list[_Job] = [
+            _Restarts(objective, record, records[max(at - 1, 0) : at] + records[at + 1 : at + 2])
+            for at, record in enumerate(records)
+        ]
+        if objective.can_branch:
+            self._jobs += [_Tree(objective, record) for record in records if record.size]
+        self._jobs += [_Relaxation(objective, record) for record in records]
+
+    def run(self, deadline: float) -> None:
+        """Until the deadline, or until no job has anything left to try."""
+        self.objective.deadline = deadline
+        if any(job.is_ready for job in self._jobs):
+            parallel_map(self._work, [deadline] * thread_count())
+        for smaller, larger in itertools.pairwise(self.records):
+            if level(smaller.value) < level(larger.value):
+                larger.offer(smaller.value, smaller.terms)
+        for larger, smaller in itertools.pairwise(reversed(self.records)):
+            smaller.raise_floor(larger.floor)
+
+    def _work(self, deadline: float) -> None:
+        while (started := time.monotonic()) < deadline:
+            raise_if_stopped()
+            with self._lock:
+                ready = (job for job in self._jobs if job.is_ready)
+                job = min(ready, key=lambda job: (job.workers, job.seconds), default=None)
+                if job is not None:
+                    job.workers += 1
+                elif not any(job.workers for job in self._jobs):
+                    return
+            if job is None:
+                time.sleep(2e-4)  # a step that is under way may open more nodes
+                continue
+            try:
+                job.step()
+            finally:
+                with self._lock:
+                    job.workers -= 1
+                    job.seconds += time.monotonic() - started

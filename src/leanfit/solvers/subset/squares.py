@@ -1,0 +1,214 @@
+"""Best subset under squared loss."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigvalsh
+
+from leanfit.arrays import Floats, Ints
+from leanfit.kernels.subset_swaps import descend
+from leanfit.kernels.subset_tree import DEPENDENT, RESOLUTION, explore
+from leanfit.solvers.subset.perspective import perspective_bound
+from leanfit.solvers.subset.products import Products
+from leanfit.solvers.subset.quadratic import largest, regress_out, swap_gains, swept
+from leanfit.solvers.subset.record import Node, Record, Subset, as_subset
+from leanfit.solvers.subset.search import Objective
+from leanfit.solvers.subset.terms import Terms
+from leanfit.threads import raise_if_stopped
+
+_MOST_TREE_TERMS = 1500
+_STEP_WORK = 5e6  # operations in one step of the tree
+_STACK = 8e6  # numbers
+_POOL = 400  # terms that a restart swaps among, where there is no Gram matrix of all
+_FETCHED = 12  # rows of the Gram matrix that one pass gives for about the price of one
+_KICKS = 40  # in one restart
+_IDLE = 1e-24  # a term that lowers the objective by less is only there by rounding
+
+
+class Squares(Objective):
+    """Minimize the weighted mean squared residual plus the ridge, from the terms' products."""
+
+    def __init__(self, products: Products, terms: Terms) -> None:
+        self._products, self._terms = products, terms
+        self._outputs = len(products.cross)
+        self._spanning = 2**62 if terms.ridge.any() else products.n_rows - 1 - len(terms.kept)
+        self.unit = products.target_norm**2 / 2
+        self.candidates = terms.candidates
+        self._gram = self._block(terms.candidates) if products.has_gram else None
+        self.can_branch = self._gram is not None and len(self.candidates) <= _MOST_TREE_TERMS
+        self._root: tuple[Floats, Floats, float, Floats] | None = None
+        self._lock = threading.Lock()
+
+    def _block(self, chosen: Ints) -> Floats:
+        """The Gram matrix of the outputs and some terms, with the kept ones regressed out."""
+        block = self._products.block(np.concatenate([self._terms.kept, chosen]))
+        return regress_out(block, self._outputs, len(self._terms.kept))
+
+    def _offer(self, record: Record, subset: Subset) -> None:
+        """Afresh, since the searches' running objectives drift."""
+        block = self._block(self.candidates[list(subset)])
+        record.offer(swept(block, self._outputs)[0].diagonal()[: self._outputs].sum(), subset)
+
+    def independent(self, subset: Subset) -> Subset:
+        """Without the terms that earlier ones determine."""
+        block = self._block(self.candidates[list(subset)])
+        inflations = -swept(block, self._outputs)[0].diagonal()[self._outputs :]
+        return as_subset(np.array(subset)[inflations > 0])
+
+    def select_forward(self, records: Sequence[Record]) -> None:
+        products, kept = self._products, self._terms.kept
+        factor = np.zeros((len(kept) + records[-1].size, products.cross.shape[1]))
+        slopes, rest = products.cross.copy(), 1 + self._terms.ridge
+        value, chosen = float(products.target_squares.sum()), list[int]()
+
+        def add(term: int, done: int) -> float:
+            row = products.rows(np.array([term]))[0] - factor[:done, term] @ factor[:done]
+            if row[term] <= DEPENDENT:
+                return 0.0
+            factor[done] = row / np.sqrt(row[term])
+            step = slopes[:, term] / np.sqrt(row[term])
+            slopes[:] -= np.outer(step, factor[done])
+            rest[:] -= factor[done] ** 2
+            return float(step @ step)
+
+        products.rows(kept)
+        value -= sum(add(term, done) for done, term in enumerate(kept))
+        for record in records:
+            while len(chosen) < record.size:
+                raise_if_stopped()
+                gains = np.square(slopes).sum(axis=0) / np.maximum(rest, DEPENDENT)
+                gains = np.where(rest > DEPENDENT, gains, 0)[self.candidates]
+                gains[chosen] = -1
+                best = int(np.ceil((value - gains) / RESOLUTION - 0.5).argmin())
+                if not products.is_at_hand(self.candidates[best]):
+                    products.rows(self.candidates[largest(gains, _FETCHED)])
+                value -= add(self.candidates[best], len(kept) + len(chosen))
+                chosen.append(best)
+            record.offer(value, as_subset(chosen))
+            if record.size <= 1 or record.size == len(self.candidates):
+                record.raise_floor(value)
+
+    def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
+        """Swap down from each start. Later attempts also kick terms out, or start at random."""
+        rng, size = np.random.default_rng([record.size, attempt]), record.size
+        if self._gram is None:
+            pool = self._pool(starts, rng)
+            gram = self._block(self.candidates[pool])
+        else:
+            pool, gram = np.arange(len(self.candidates)), self._gram
+        outputs = self._outputs
+
+        def settle(start: Ints, peak: int) -> tuple[float, Ints]:
+            chosen = np.empty(max(len(start), peak), dtype=np.int64)
+            value, count = descend(gram, outputs, start + outputs, peak, size, chosen)
+            return value, chosen[:count] - outputs
+
+        if attempt % 2 or not attempt:
+            tried = [settle(np.searchsorted(pool, start), size) for start in starts]
+            value, best = min(tried, key=lambda result: result[0])
+        else:
+            value, best = settle(rng.choice(len(pool), size, replace=False), size)
+        pause = min(time.monotonic() + 0.1, self.deadline)
+        for _ in range(min(_KICKS, 4 * attempt)):
+            if time.monotonic() > pause:
+                break
+            ousted = rng.integers(1, max(2, size // 2) + 1)
+            strangers = rng.integers(len(pool), size=rng.integers(ousted + 1))
+            start = np.append(rng.permutation(best)[ousted:], strangers)
+            kicked = settle(start, size + int(rng.integers(4)))
+            if kicked[0] < value:
+                value, best = kicked
+        if value < record.value - RESOLUTION:
+            self._offer(record, as_subset(pool[best]))
+
+    def _pool(self, starts: list[Subset], rng: np.random.Generator) -> Ints:
+        """The starts' terms, those that would best replace one, and those best on their own."""
+        products, n_kept = self._products, len(self._terms.kept)
+        active = self._with_kept(starts[0])
+        rows = products.rows(active)
+        weights = swept(products.block(active), self._outputs)[0][: self._outputs, self._outputs :]
+        slopes = products.cross - weights @ rows
+        gains = swap_gains(rows[:, active], rows, 1 + self._terms.ridge, slopes, weights)
+        gains = gains[n_kept:, self.candidates]
+        alone = np.square(products.cross[:, self.candidates]).sum(axis=0)
+        parts = [
+            *(np.array(start, dtype=np.intp) for start in starts),
+            *(largest(row, _POOL // 4 // len(gains) + 1) for row in gains),
+            largest(gains[:-1].max(axis=0), _POOL // 4),
+            largest(gains[-1], max(_POOL // 4, len(gains))),
+            rng.permutation(largest(alone, _POOL))[: _POOL // 4],
+            rng.integers(len(alone), size=_POOL // 4),
+        ]
+        return np.unique(np.concatenate(parts))
+
+    def relax(self, record: Record) -> None:
+        if self._terms.ridge.min() > DEPENDENT:
+            start = self.candidates[list(record.terms)]
+            record.raise_floor(
+                perspective_bound(self._products, self._terms, start, record.size, self.deadline)
+            )
+
+    def explore(self, record: Record, node: Node) -> list[Node]:
+        with self._lock:
+            self._root = root = self._root or self._plant()
+        width = root[0].shape[1]
+        depths = max(3, min(record.size, int(_STACK / (2 * width**2))))
+        roles, bounds = np.empty((depths, len(node.roles)), np.int8), np.empty(depths)
+        roles[0], bounds[0] = node.roles, node.bound
+        value, best = record.best(len(node.roles))
+        work = _STEP_WORK + 40.0 * width**2
+        value, left = explore(*root, self._spanning, record.size, value, best, roles, bounds, work)
+        record.offer(value, as_subset(np.flatnonzero(best)))
+        return [Node(roles[at].copy(), float(bounds[at])) for at in range(left)]
+
+    def _plant(self) -> tuple[Floats, Floats, float, Floats]:
+        """The root's tableaux, and a diagonal matrix that lies below the Gram matrix."""
+        assert self._gram is not None
+        outputs, least_costs = self._outputs, np.zeros(len(self.candidates))
+        if len(self.candidates) >= self._spanning:
+            return np.stack([self._gram] * 2), np.zeros(len(self._gram)), np.inf, least_costs
+        backward, sure, rounding = swept(self._gram, outputs)
+        if len(priced := np.flatnonzero(sure[outputs:])):
+            inverse = -backward[outputs + priced[:, None], outputs + priced]
+            spreads = np.sqrt(inverse.diagonal())
+            top = [len(priced) - 1] * 2
+            [overlap] = eigvalsh(inverse / spreads / spreads[:, None], subset_by_index=top)
+            least_costs[priced] = 1 / (overlap * spreads**2)
+        return np.stack([self._gram, backward]), sure, rounding, least_costs
+
+    def refit(self, subsets: list[Subset]) -> list[tuple[Ints, Floats, Floats]]:
+        """From the Gram matrix, or from the rows where that would lose digits."""
+        products, outputs = self._products, self._outputs
+        fits, delicate = [], []
+        for at, subset in enumerate(subsets):
+            chosen = self._with_kept(subset)
+            backward, _, rounding = swept(products.block(chosen), outputs)
+            weights = backward[:outputs, outputs:]
+            is_used = np.square(weights).sum(axis=0) > -_IDLE * backward.diagonal()[outputs:]
+            fits.append((chosen[is_used], weights[:, is_used]))
+            if rounding > 1e-10:
+                delicate.append(at)
+        if delicate:
+            union = np.unique(np.concatenate([fits[at][0] for at in delicate]))
+            triangle = products.triangle(union)
+            for at in delicate:
+                columns = triangle[:, np.searchsorted(union, fits[at][0])]
+                fits[at] = fits[at][0], np.linalg.lstsq(columns, triangle[:, len(union) :])[0].T
+        return [self._in_user_units(*fit) for fit in fits]
+
+    def _in_user_units(self, chosen: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
+        weights = weights * self._products.target_norm
+        return self._terms.in_user_units(chosen, weights, self._terms.null_intercepts)
+
+
+def load_kernels() -> None:
+    """Run each kernel on a toy, so that compiling it is over before a search's clock starts."""
+    gram, chosen = np.eye(2), np.ones(1, dtype=np.int64)
+    backward, sure, _ = swept(gram, 1)
+    descend(gram, 1, chosen, 1, 1, chosen.copy())
+    root, roles = (np.stack([gram, backward]), sure, 0.0, sure), np.ones((2, 1), np.int8)
+    explore(*root, 1, 1, 0.0, np.ones(1, dtype=bool), roles, np.zeros(2), 0.0)

@@ -1,0 +1,77 @@
+"""One fit's view of the rows: its own row weights, and its terms centred and of unit norm."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+from leanfit.problem.design import Rows, dense
+from leanfit.problem.loss import Loss
+from leanfit.problem.problem import Problem
+
+_FAR_CENTRE = 100  # norms; beyond this, centring after a product loses digits that matter
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Small enough to be sent along with a pass over the rows."""
+
+    loss: Loss
+    centre: Floats
+    norm: Floats
+    ridge: Floats  # the penalty's curvature in each unit term's weight
+    shares: Floats  # of the training weight, for a row of weight 1 in each cell
+    kept: Ints
+    candidates: Ints
+    null_intercepts: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, fit: int, ridge: float, kept: Ints) -> Terms:
+        scaling = problem.scaling
+        is_kept = np.zeros(problem.n_terms, dtype=bool)
+        is_kept[kept] = True
+        return cls(
+            problem.loss,
+            scaling.centre[fit],
+            scaling.norm[fit],
+            ridge * (scaling.scale[fit] / scaling.norm[fit]) ** 2,
+            problem.folds.train[fit] / problem.total_weights[fit],
+            np.flatnonzero(scaling.is_live[fit] & is_kept),
+            np.flatnonzero(scaling.is_live[fit] & ~is_kept),
+            problem.null_intercepts[fit],
+        )
+
+    def weights(self, rows: Rows) -> Floats:
+        return rows.weights * self.shares[rows.cells]
+
+    def targets(self, rows: Rows) -> Floats:
+        """For squared loss: the centred targets, one row an output."""
+        return self.loss.targets(rows.y) - self.null_intercepts[:, None]
+
+    def columns(self, rows: Rows, chosen: Ints) -> Floats:
+        """Some unit terms, one row a term."""
+        X = rows.X
+        picked = dense(X.take(chosen, axis=1) if isinstance(X, np.ndarray) else X[:, chosen])
+        return ((picked - self.centre[chosen]) / self.norm[chosen]).T
+
+    def times(self, rows: Rows, vectors: Floats) -> Floats:
+        """The product of each vector with every unit term."""
+        if isinstance(rows.X, np.ndarray) and (abs(self.centre) > _FAR_CENTRE * self.norm).any():
+            return vectors @ (rows.X - self.centre) / self.norm
+        return (vectors @ rows.X - np.outer(vectors.sum(axis=1), self.centre)) / self.norm
+
+    def squares(self, rows: Rows, vector: Floats) -> Floats:
+        """The product of a vector with the square of every unit term."""
+        if isinstance(rows.X, np.ndarray):
+            centred = rows.X - self.centre
+            return vector @ np.square(centred, out=centred) / self.norm**2
+        moved = self.centre * (self.centre * vector.sum() - 2 * (vector @ rows.X))
+        return (vector @ rows.X.power(2) + moved) / self.norm**2
+
+    def in_user_units(
+        self, chosen: Ints, weights: Floats, intercepts: Floats
+    ) -> tuple[Ints, Floats, Floats]:
+        weights = weights / self.norm[chosen]
+        return chosen, weights, intercepts - weights @ self.centre[chosen]
