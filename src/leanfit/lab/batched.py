@@ -7,6 +7,7 @@ They factor the rows and not ZᵀZ, since a few random points often make Z nearl
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from leanfit.arrays import Floats
 from leanfit.lab.textbook import legendre_terms, mean_squares, target_variance
@@ -14,7 +15,7 @@ from leanfit.lab.textbook import legendre_terms, mean_squares, target_variance
 
 def triangle(rows: Floats) -> Floats:
     """R of the QR factorization. With y as the last column, it holds all that a fit needs."""
-    return np.linalg.qr(rows, mode="r")
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def labelled_terms(x: Floats, y: Floats, degree: int) -> Floats:
@@ -52,9 +53,9 @@ def least_squares_e_out(
     noise, target_degrees = (np.array(column) for column in zip(*cases, strict=True))
     scales = np.array([target_variance(each) for each in target_degrees])
     highest = max(*degrees, *target_degrees)
-    terms, squares = legendre_terms(x, highest), mean_squares(highest)
-    orthonormal, factor = np.linalg.qr(terms[..., : max(degrees) + 1])
-    inverse, projected = np.linalg.inv(factor), orthonormal.mT @ terms
+    target_terms, squares = legvander(x, highest), mean_squares(highest)
+    orthonormal, factor = np.linalg.qr(legendre_terms(x, max(degrees)))
+    inverse, projected = np.linalg.inv(factor), orthonormal.mT @ target_terms
     errors = []
     for size in np.add(degrees, 1):
         spread = np.sqrt(squares[:size, None]) * inverse[:, :size, :size]
@@ -74,13 +75,13 @@ def ridge_e_out(
     and the target's excess terms, each times s/(s² + λ), and the target times λ/(s² + λ).
     """
     highest = max(degree, *(target_degree for _, target_degree in cases))
-    terms, squares, size = legendre_terms(x, highest), mean_squares(highest), degree + 1
-    left, singular, right = np.linalg.svd(terms[..., :size], full_matrices=False)
+    target_terms, squares, size = legvander(x, highest), mean_squares(highest), degree + 1
+    left, singular, right = np.linalg.svd(legendre_terms(x, degree), full_matrices=False)
     column = np.reshape(lambdas, (-1, 1))
     passed = singular[:, None] / (singular[:, None] ** 2 + column)
     shrunk = column / (singular[:, None] ** 2 + column)
     metric = (right * squares[:size]) @ right.mT
-    excess = left.mT @ terms[..., size:]
+    excess = left.mT @ target_terms[..., size:]
 
     def mean_square(gains: Floats, sources: Floats) -> Floats:
         return np.sum(gains @ (metric * (sources @ sources.mT)) * gains, axis=-1)

@@ -11,6 +11,7 @@ from leanfit.errors import InputError
 from leanfit.lab.catalogue import command
 from leanfit.lab.result import Result
 from leanfit.show import style
+from leanfit.tables.files import CsvWriter
 
 PAGE = "index.html"
 
@@ -33,9 +34,7 @@ def save(results: Sequence[Result], folder: Path) -> None:
     drawings = {}
     for result in results:
         with atomic.writing(folder / f"{result.name}.csv") as file:
-            import csv
-
-            csv.writer(file).writerows([result.table, *zip(*result.table.values(), strict=True)])
+            CsvWriter(file, list(result.table)).write(list(result.table.values()))
         figure = result.figure()
         with atomic.writing(folder / f"{result.name}.png", "wb") as file:
             file.write(style.to_png(figure))

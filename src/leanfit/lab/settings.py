@@ -38,7 +38,7 @@ _RANGES = {
 def number(name: str, value: Any) -> Any:
     """A setting's value as a plain int or float. It may be given as text, as a flag's is."""
     allowed = _RANGES[name]
-    parsed = _parsed(value) if isinstance(value, str) else value
+    parsed: Any = _parsed(value) if isinstance(value, str) else value
     is_number = isinstance(parsed, Real) and not isinstance(parsed, bool)
     if is_number and allowed.least <= parsed <= allowed.most and allowed.kind(parsed) == parsed:
         return allowed.kind(parsed)

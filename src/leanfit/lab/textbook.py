@@ -4,16 +4,31 @@ A polynomial is its weights on the plain Legendre polynomials, along an array's 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.polynomial.legendre import legval, legvander
+from numpy.polynomial.legendre import legval
 
 from leanfit.arrays import Floats
+from leanfit.tables.bases import Legendre
+from leanfit.tables.encoding import Encoding, learn_encoding
+from leanfit.tables.table import Table
 
 
 def legendre_terms(x: Floats, degree: int) -> Floats:
-    """L_0(x) to L_degree(x), along a new last axis."""
-    return legvander(x, degree)
+    """A model's terms, L_0(x) to L_degree(x), along a new last axis."""
+    terms = np.ones((x.size, degree + 1))
+    if degree:
+        terms[:, 1:] = _encoding(degree).matrix(Table(x.size, matrix=x.reshape(-1, 1)))
+    return terms.reshape(*x.shape, degree + 1)
+
+
+@cache
+def _encoding(degree: int) -> Encoding:
+    # A column's degree is capped by its count of distinct values, so learn from enough of them.
+    grid = np.linspace(-1, 1, degree + 2)[:, None]
+    columns, _ = learn_encoding(Table(len(grid), matrix=grid), np.ones(len(grid)), degree=degree)
+    return columns.expand(Legendre(domain=(-1, 1)), degree, interactions=False, n_rows=0)
 
 
 def mean_squares(degree: int) -> Floats:
@@ -28,7 +43,7 @@ def target_variance(target_degree: int) -> float:
 
 def values(polynomials: Floats, x: Floats) -> Floats:
     """Each polynomial at its own inputs, or all at the same ones."""
-    return legval(x, np.moveaxis(polynomials, -1, 0)[..., None], tensor=False)
+    return np.asarray(legval(x, np.moveaxis(polynomials, -1, 0)[..., None], tensor=False))
 
 
 def distance(first: Floats, second: Floats) -> Floats:

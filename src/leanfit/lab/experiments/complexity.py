@@ -30,7 +30,7 @@ def run(
     cells = max(len(_GRID), rows * (max(degree, target_degree) + 2))
     (e_in, e_out), _ = average(batch, seed, trials, cells)
     degrees = np.arange(degree + 1)
-    bound = e_in + [vc(each + 1, rows) for each in degrees]
+    bound = e_in + [vc(each + 1, rows) for each in range(degree + 1)]
     table = stacked([{"degree": degrees, "e_in": e_in, "e_out": e_out, "vc_bound": bound}])
     best = int(e_out.argmin())
     text = (

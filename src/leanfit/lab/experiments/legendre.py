@@ -52,7 +52,7 @@ def run(
 
 
 def fit_in_both_bases(sample: Sample, degree: int, lambdas: list[float]) -> Floats:
-    """Weight decay in each basis, with the fits written as Legendre weights: (2, λ, sets, terms)."""
+    """Weight decay in each basis, given as Legendre weights: (2, λ, sets, terms)."""
     powers = np.zeros((degree + 1, degree + 1))  # row q is x^q
     for q in range(degree + 1):
         powers[q, : q + 1] = poly2leg([0] * q + [1])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -41,11 +42,11 @@ def whole_ticks(ax: Axes) -> None:
 
 def legend_below(figure: Figure, axes: Sequence[Axes], columns: int = 5) -> None:
     """One legend for all panels, outside them, where no random curve can run into it."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)
 
 
 def cell_edges(centres: Floats) -> Floats:
