@@ -15,10 +15,13 @@ from leanfit.tables.ranges import canonical
 from leanfit.threads import parallel_map, raise_if_stopped
 
 _BLOCK = 1 << 18  # numbers worked on at once
-_SPARSE_BLOCK = 1 << 23  # entries gathered at once
+_LARGE_BLOCK = 1 << 23  # the same, where each step has a cost for every column
+_FEW_ROWS = 256
 
 
 class Builder:
+    """Works out the factors, and from them the terms that the layout lists."""
+
     def __init__(self, layout: Layout, domain: tuple[float, float] | None, match: Match) -> None:
         self.layout = layout
         self.schema = layout.schema
@@ -60,7 +63,7 @@ class Builder:
         order = lengths.argsort(kind="stable")
         # Runs of terms that have as many factors, and whose first factors fit in memory.
         entries = np.diff(factors.indptr)[layout.factors[order]].max(axis=1).cumsum()
-        edges = np.flatnonzero(np.diff(lengths[order]) | np.diff(entries // _SPARSE_BLOCK)) + 1
+        edges = np.flatnonzero(np.diff(lengths[order]) | np.diff(entries // _LARGE_BLOCK)) + 1
         parts = [
             reduce(
                 lambda left, right: left.multiply(right),
@@ -92,7 +95,8 @@ class Builder:
         return result
 
     def _runs(self) -> list[slice]:
-        length = max(1 if self.layout.basis is None else 256, _BLOCK // (1 + self.layout.n_terms))
+        width = 1 + self.layout.n_terms
+        length = max(1, _BLOCK // width, min(_FEW_ROWS, _LARGE_BLOCK // width))
         return [slice(start, start + length) for start in range(0, self.table.n_rows, length)]
 
     @cached_property
@@ -139,7 +143,7 @@ class Builder:
     def _sparse_numbers(self) -> tuple[Matrix, Matrix, list[Matrix]]:
         from scipy.sparse import csc_array
 
-        if not self.table.is_sparse or self.layout.basis not in (None, "monomial"):
+        if not self.table.is_sparse or not self.layout.keeps_zeros:
             numbers, gaps, curves = self._dense_numbers(slice(None))
             return csc_array(numbers), csc_array(gaps), [csc_array(curve) for curve in curves]
         X = csc_array(canonical(self.table.matrix), dtype=np.float64)[:, self.match.numbers]

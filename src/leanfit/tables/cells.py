@@ -78,14 +78,14 @@ def value_label(value: float, kind: Kind) -> str:
     return _label(bool(value) if kind == "boolean" else value)
 
 
-def looked_up(by_code: Floats, codes: Floats) -> Floats:
+def looked_up(by_code: Floats, codes: NDArray[Any]) -> Floats:
     """The value of each of a text column's codes, with gaps left as gaps."""
     return np.append(by_code, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
 def _label(value: Any) -> str:
     """Whole numbers get one label, whether they arrive as integers or, beside gaps, as floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e18:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
@@ -131,7 +131,7 @@ def _interpret(
     return "text", codes.tolist(), tuple(levels)
 
 
-def _days(moment: date | np.datetime64) -> float:
+def _days(moment: Any) -> float:
     if isinstance(moment, datetime) and moment.tzinfo is not None:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return float((np.datetime64(moment, "us") - _EPOCH) / _DAY)

@@ -67,7 +67,8 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         if basis is None:
             return Encoding(self.schema, degree=degree)._stored_for(n_rows)
         domain = basis.domain if isinstance(basis, Legendre) else None
-        expanded = Encoding(self.schema, basis.name, domain, int(degree), interactions)
+        products: Interactions = "pairs" if interactions == "pairs" else bool(interactions)
+        expanded = Encoding(self.schema, basis.name, domain, int(degree), products)
         return expanded._stored_for(n_rows)
 
     def positions_in(self, larger: Encoding) -> Ints:
@@ -121,12 +122,8 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             in_order = np.array_equal(match.numbers, np.arange(table.n_columns))
             return table.matrix if in_order else table.matrix[:, match.numbers]
         builder = Builder(self._layout, self.domain, match)
-        stays_sparse = table.is_sparse and self.basis in (None, "monomial")
-        return (
-            builder.sparse()
-            if self.n_terms and (self.is_sparse or stays_sparse)
-            else builder.dense()
-        )
+        is_sparse = self.is_sparse or (table.is_sparse and self._layout.keeps_zeros)
+        return builder.sparse() if is_sparse and self.n_terms else builder.dense()
 
     def surprises(self, table: Table) -> list[str]:
         """How these rows differ from the training rows, a sentence for each way."""
@@ -148,7 +145,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def _leaves_as_is(self, match: Match) -> bool:
         return (
             match.table.matrix is not None
-            and self.basis in (None, "monomial")
+            and self._layout.keeps_zeros
             and self.n_terms == self._layout.n_numbers
             and not match.has_gaps.any()
         )
@@ -156,7 +153,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def _stored_for(self, n_rows: int) -> Encoding:
         """Choose dense or sparse storage once, so that no later batch's size has a say."""
         layout = self._layout
-        if self.n_terms == layout.n_numbers and self.basis in (None, "monomial"):
+        if self.n_terms == layout.n_numbers and layout.keeps_zeros:
             return self
         share = layout.n_nonzero / max(1, self.n_terms)
         is_sparse = (share < 0.1 and self.n_terms > _WIDE) or (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 
 from leanfit.arrays import Matrix
 from leanfit.errors import InputError
-from leanfit.tables.cells import complex_error, typed_column
+from leanfit.tables.cells import complex_error, looked_up, typed_column
 from leanfit.tables.limits import MAX_TERMS
 from leanfit.tables.table import Column, Table, unique_names
+
+_LONG = 50_000  # rows; beyond this, Arrow repays its import by not making a string of each cell
 
 
 def as_table(X: Any, *, allow_no_rows: bool = False) -> Table:
@@ -137,33 +140,35 @@ def _check_shape(shape: tuple[int, ...], X: Any) -> None:
 
 
 def _from_frame(X: Any) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(X, pandas.DataFrame):
-        # Narwhals would build a series for each column, which takes seconds in a wide frame.
-        matrix = _pandas_matrix(X, pandas)
-        if matrix is not None:
-            names = unique_names(map(str, X.columns.tolist()))
-            return Table(len(X), matrix=matrix, matrix_names=names)
+    if (matrix := _plain_matrix(X)) is not None:
+        names = X.column_names if hasattr(type(X), "column_names") else list(X.columns)
+        return Table(matrix.shape[0], matrix=matrix, matrix_names=unique_names(map(str, names)))
     frame = eager_frame(X)
-    dtypes = set(frame.schema.values())
-    if len(dtypes) == 1 and dtypes.pop().is_float() and frame.implementation.is_polars():
-        return Table(len(frame), matrix=_floats(frame.to_numpy()), matrix_names=frame.columns)
     columns = tuple(map(_series_column, frame.iter_columns()))
-    if columns and all(column.kind == "number" for column in columns):
-        matrix = np.array([column.values for column in columns]).T
-        return Table(len(frame), matrix=matrix, matrix_names=frame.columns)
     return Table(len(frame), columns)
 
 
-def _pandas_matrix(X: Any, pandas: Any) -> Matrix | None:
-    dtypes = set(X.dtypes.tolist())
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
-        return _floats(X.to_numpy())
-    if all(
-        isinstance(dtype, pandas.SparseDtype) and dtype.kind in "fiu" and dtype.fill_value == 0
-        for dtype in dtypes
-    ):
-        return X.sparse.to_coo().tocsr()
+def _plain_matrix(X: Any) -> Matrix | None:
+    """A frame of plain numbers, by its own library. Column by column, a wide one takes seconds."""
+    pandas, polars, arrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if pandas and isinstance(X, pandas.DataFrame):
+        dtypes = set(X.dtypes.tolist())
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+            return _floats(X.to_numpy())
+        if all(isinstance(dtype, pandas.SparseDtype) for dtype in dtypes) and all(
+            dtype.kind in "fiu" and dtype.fill_value == 0 for dtype in dtypes
+        ):
+            return X.sparse.to_coo().tocsr()
+    elif polars and isinstance(X, polars.DataFrame):
+        dtypes = set(X.dtypes)
+        if dtypes in ({polars.Float32}, {polars.Float64}):
+            return X.to_numpy()
+        if dtypes and all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+            return X.cast(polars.Float64).to_numpy()
+    elif arrow and isinstance(X, arrow.Table):
+        dtypes = set(X.schema.types)
+        if dtypes and all(arrow.types.is_floating(t) or arrow.types.is_integer(t) for t in dtypes):
+            return np.array([column.to_numpy() for column in X.columns], dtype=np.float64).T
     return None
 
 
@@ -174,6 +179,15 @@ def _series_column(series: Any) -> Column:
     if dtype.is_numeric() or dtype == nw.Boolean:
         values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64)
         return Column(series.name, "number" if dtype.is_numeric() else "boolean", values)
+    if len(series) > _LONG and (dtype == nw.String or holds_categories(series)):
+        import pyarrow as pa
+
+        with suppress(pa.ArrowException):  # pandas lets other objects stand among strings
+            encoded = series.to_arrow().dictionary_encode()
+            labels = encoded.dictionary.to_numpy(zero_copy_only=False)
+            levels = typed_column(series.name, labels, is_category=True)
+            codes = encoded.indices.to_numpy(zero_copy_only=False)
+            return replace(levels, values=looked_up(levels.values, codes))
     if dtype.is_nested() or holds_categories(series):
         values = np.fromiter(series.to_list(), object, len(series))
         return typed_column(series.name, values, is_category=True)

@@ -27,7 +27,7 @@ _CURVE_NAMES = {"legendre": "P{1}({0})", "rank": "P{1}(rank({0}))", "monomial": 
 
 @dataclass(frozen=True)
 class Term:
-    """A term's name, the columns that it is made from, and its total degree (1 for an indicator)."""
+    """A term's name, the columns it is made from, and its total degree (1 for an indicator)."""
 
     name: str
     columns: tuple[str, ...]
@@ -44,6 +44,7 @@ class Layout(Sequence[Term]):
         self.basis = basis
         self.degree = degree
         self.interactions = interactions
+        self.keeps_zeros = basis in (None, "monomial")  # a cell of 0 makes terms of 0
         self.n_numbers = len(schema.numbers)
         self.n_indicators = sum(c.n_terms for c in schema.categories) + len(schema.with_gaps)
         self.n_linear = self.n_numbers + self.n_indicators
@@ -69,8 +70,7 @@ class Layout(Sequence[Term]):
     @cached_property
     def n_nonzero(self) -> float:
         """Roughly how many terms are not zero in a row."""
-        keeps_zeros = self.basis in (None, "monomial")
-        return self._count(self.schema.density if keeps_zeros else 1, one_level=True)
+        return self._count(self.schema.density if self.keeps_zeros else 1, one_level=True)
 
     @cached_property
     def top_powers(self) -> Ints:
@@ -123,7 +123,7 @@ class Layout(Sequence[Term]):
         if not self.n_indicators:
             return np.ones(self.n_terms, dtype=bool)
         is_number = (self.factors >= 0) & (self.factors < self.n_numbers)
-        return (is_number | (self.factors >= self.n_linear)).any(axis=1)
+        return np.logical_or.reduce(is_number | (self.factors >= self.n_linear), axis=1)
 
     @cached_property
     def names(self) -> list[str]:

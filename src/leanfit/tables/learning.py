@@ -16,7 +16,7 @@ from leanfit.tables.schema import Category, Knots, Schema
 from leanfit.tables.table import Table
 
 _MANY = 20  # fewer values than this may all differ, or all look like numbers, by chance
-_MEDIAN_CELLS = 1 << 18
+_MEDIAN_CELLS = 1 << 16
 _MEDIAN_ROWS = 9
 
 
@@ -52,7 +52,7 @@ def learn_schema(profile: Profile) -> tuple[Schema, list[str]]:
         ignored=tuple(sorted(identifiers + uniform)),
         dates=tuple(dates),
         with_gaps=tuple(with_gaps.tolist()),
-        statistics=(np.array([low, high, fill]) + 0.0).astype("<f8", copy=False).tobytes(),
+        statistics=np.array([low, high, fill], dtype="<f8").tobytes(),
         density=min(1.0, profile.n_stored / (profile.n_rows * profile.n_columns)),
         degree=degree,
         powers=powers,

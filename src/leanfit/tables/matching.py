@@ -59,7 +59,7 @@ class Match:
                 len(filled),
             ),
             "Values far outside the range seen in training make predictions unreliable": (
-                map(self._describe_far, far),
+                map(self._describe_far, far.tolist()),
                 len(far),
             ),
         }

@@ -61,8 +61,8 @@ class Sample:
         return Sample(Table(len(rows), matrix=matrix), self.weights[rows], keys[rows])
 
     def __add__(self, other: Sample) -> Sample:
-        assert self.keys is not None, "only profiles made with positions can be added"
-        assert other.keys is not None, "only profiles made with positions can be added"
+        if self.keys is None or other.keys is None:
+            raise TypeError("Only profiles that were given their rows' positions can be added.")
         parts = [self.table.matrix, other.table.matrix]
         if self.table.is_sparse or other.table.is_sparse:
             from scipy import sparse
@@ -105,6 +105,10 @@ class Profile:
         if distinct is not None and other.distinct is not None:
             distinct = lowest_distinct(np.hstack([distinct, other.distinct]), distinct.shape[1])
         kinds = self._kinds_with(other)
+        levels = {
+            j: self.levels.get(j, Levels()) + other.levels.get(j, Levels())
+            for j in sorted({*self.levels, *other.levels})
+        }
         return replace(
             self,
             n_rows=self.n_rows + other.n_rows,
@@ -115,10 +119,9 @@ class Profile:
                 self.ranges.has_gaps | other.ranges.has_gaps,
             ),
             levels={
-                j: levels
-                for j in sorted({*self.levels, *other.levels})
-                if (levels := self.levels.get(j, Levels()) + other.levels.get(j, Levels()))
-                if levels.is_declared or kinds.get(j) in ("text", "boolean")
+                j: found
+                for j, found in levels.items()
+                if found.is_declared or kinds.get(j) in ("text", "boolean")
             },
             distinct=distinct,
             n_stored=self.n_stored + other.n_stored,

@@ -11,7 +11,7 @@ import numpy as np
 from leanfit.arrays import Flags, Floats, Matrix
 from leanfit.threads import parallel_map, thread_count
 
-_BLOCK = 1 << 16  # numbers; the maximum finds in cache what the minimum has just read
+_BLOCK = 1 << 17  # numbers; the maximum finds in cache what the minimum has just read
 _LINE = 1 << 11  # numbers; NumPy is slow to reduce over rows shorter than this
 
 

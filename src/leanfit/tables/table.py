@@ -35,7 +35,7 @@ class Table:
 
     n_rows: int
     columns: tuple[Column, ...] = ()
-    matrix: Matrix | None = None
+    matrix: Matrix = None
     matrix_names: Sequence[str] | None = None  # None: matched by position, and called x0, x1, ...
     source: str | None = None  # the file, for messages
     row_numbers: Ints | None = None  # each row's number in that file
@@ -87,9 +87,11 @@ class Table:
             if not len(positions):
                 return np.empty((self.n_rows, 0))[rows]
             return np.array([self.columns[j].values[rows] for j in positions], dtype=np.float64).T
-        if self.is_sparse:
-            return self.matrix[:, positions][rows].toarray().astype(np.float64, copy=False)
-        return self.matrix[rows][:, positions].astype(np.float64, copy=False)
+        if self.is_sparse and self.matrix.format == "csc":
+            values = self.matrix[:, positions][rows]
+        else:
+            values = self.matrix[rows][:, positions]
+        return np.asarray(values.toarray() if self.is_sparse else values, dtype=np.float64)
 
     def refuse_infinity(self, positions: Ints | slice = slice(None)) -> None:
         low, high, _ = self.ranges
