@@ -52,6 +52,8 @@ def test_least_squares_is_the_estimators(sample, degree):
     fits = batched.least_squares(factor, degree)
     for index, fit in enumerate(fits):
         assert fit == pytest.approx(weights(regressor(sample.x[index], sample.y[index], degree)))
+        residuals = legval(sample.x[index], fit) - sample.y[index]
+        assert batched.residual_squares(factor, degree)[index] == pytest.approx(sum(residuals**2))
         expected = 0.3 + squared_distance(fit, sample.target[index])
         assert sample.e_out(fits)[index] == pytest.approx(expected)
 

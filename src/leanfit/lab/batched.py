@@ -33,6 +33,11 @@ def least_squares(factor: Floats, degree: int) -> Floats:
     return weights
 
 
+def residual_squares(factor: Floats, degree: int) -> Floats:
+    """N E_in of `least_squares`. It is exact even where the weights are too wild to evaluate."""
+    return np.sum(factor[:, degree + 1 :, -1] ** 2, axis=1)
+
+
 def ridge(terms: Floats, y: Floats, lambdas: Sequence[float]) -> Floats:
     """(ZᵀZ + λI)⁻¹Zᵀy, with a new first axis for λ."""
     left, singular, right = np.linalg.svd(terms, full_matrices=False)

@@ -39,12 +39,20 @@ def run(
         }
         for index, (variance, q) in enumerate(cases)
     )
-    best = {case: textbook_lambda[curve.argmin()] for case, curve in zip(cases, e_out, strict=True)}
+    best = {
+        case: best_amount(textbook_lambda, curve) for case, curve in zip(cases, e_out, strict=True)
+    }
     text = (
         f"Fitting degree {degree} to {rows} points of a degree-{target_degree[0]} target, the best "
-        f"λ is {', '.join(f'{best[case]:g} at σ² = {case[0]:g}' for case in noisier)}. With "
+        f"λ is {', '.join(f'{best[case]} at σ² = {case[0]:g}' for case in noisier)}. With "
         f"σ² = {noise_variance[0]:g} and ever more intricate targets, it is "
-        f"{', '.join(f'{best[case]:g} at degree {case[1]}' for case in rougher)}. The fit cannot "
+        f"{', '.join(f'{best[case]} at degree {case[1]}' for case in rougher)}. The fit cannot "
         "tell noise from detail that it is unable to express, and wants braking against both."
     )
     return table, text, None
+
+
+def best_amount(lambdas: Floats | tuple[float, ...], e_out: Floats) -> str:
+    """The λ of least E_out. Where that is the largest one tried, the best may lie beyond it."""
+    best = e_out.argmin()
+    return f"{'≥ ' if 0 < best == len(lambdas) - 1 else ''}{lambdas[best]:g}"

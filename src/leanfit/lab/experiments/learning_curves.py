@@ -26,7 +26,9 @@ def run(
             x, weights = inputs_with_bare_ends(draw_gaps(rng, count, rows[-1]), count_of_rows)
             e_out = batched.least_squares_e_out(x, degrees, [(noise_variance, target_degree)])
             y = labelled(rng, draw_targets(rng, count, target_degree), x, noise_variance).y
-            return np.stack([_e_in(x, y, degrees), e_out[..., 0]], axis=1), weights
+            factor = batched.triangle(batched.labelled_terms(x, y, rich))
+            e_in = np.column_stack([batched.residual_squares(factor, d) for d in degrees])
+            return np.stack([e_in / count_of_rows, e_out[..., 0]], axis=1), weights
 
         return average(batch, seed, trials, rows[-1] * (max(rich, target_degree) + 2))
 
@@ -45,22 +47,18 @@ def run(
     overtaken_at = _overtaken_at(rows, e_out)
     if overtaken_at is None:
         race = f"Degree {rich} still has the higher mean E_out at N = {rows[-1]}"
+    elif overtaken_at == rows[0]:
+        race = f"Degree {rich} has the lower mean E_out already at N = {rows[0]}"
     else:
         race = f"Degree {rich} has the lower mean E_out only from N = {overtaken_at}"
     text = (
-        f"{race}, though its E_in is never above that of degree {simple}. At N = {rows[-1]} their "
+        f"{race}, and its E_in is never above that of degree {simple}. At N = {rows[-1]} their "
         f"E_out are {rounded(e_out[1, -1])} and {rounded(e_out[0, -1])}, over a floor of "
         f"σ² = {noise_variance:g}. The mean E_in of degree {rich} is then {rounded(e_in[1, -1])}, "
         "where σ²(1 - (d+1)/N), the formula for a target within the model, gives "
         f"{rounded(noise_variance * (1 - (rich + 1) / rows[-1]))}."
     )
     return table, text, None
-
-
-def _e_in(x: Floats, y: Floats, degrees: tuple[int, ...]) -> Floats:
-    # Past a fit's own terms, the triangle's last column holds what that fit leaves of y.
-    parts = batched.triangle(batched.labelled_terms(x, y, degrees[-1]))[..., -1] ** 2
-    return np.column_stack([parts[:, d + 1 :].sum(axis=1) for d in degrees]) / x.shape[1]
 
 
 def _overtaken_at(rows: tuple[int, ...], e_out: Floats) -> int | None:

@@ -52,7 +52,7 @@ def run(
 def _compare(sample: Sample, degrees: tuple[int, ...]) -> Panel:
     factor = batched.triangle(batched.labelled_terms(sample.x, sample.y, degrees[-1]))
     fits = [batched.least_squares(factor, degree) for degree in degrees]
-    e_in = np.array([sample.e_in(fit) for fit in fits])
+    e_in = np.array([batched.residual_squares(factor, d) for d in degrees]) / sample.x.shape[1]
     e_out = np.array([sample.e_out(fit) for fit in fits])
     shown = most_typical(np.vstack([e_in, e_out]))
     columns = {

@@ -35,5 +35,5 @@ def draw(figure: Figure, result: Result) -> None:
         errors.axvline(amount, color=style.GREY, linewidth=1, linestyle=":")
     errors.set(title=f"Over {result.settings['trials']:,} data sets", xlabel="λ")
     errors.set_ylabel(f"median {E_OUT}")
-    errors.set_ylim(bottom=0)
+    errors.set_ylim(0, 1.5 * result.table["median_e_out"][-1])  # the strongest λ sets the scale
     errors.legend(**below)
