@@ -17,8 +17,8 @@ from leanfit.tables.quantiles import lowest_distinct, some_distinct
 from leanfit.tables.ranges import Ranges
 from leanfit.tables.table import Kind, Table
 
-_SAMPLE_CELLS = 1 << 20
-_SAMPLE_ROWS = (256, 1 << 15)  # at least, at most
+_SAMPLE_CELLS = 1 << 19
+_SAMPLE_ROWS = (256, 1 << 14)  # at least, at most
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Sample:
         rows = np.argpartition(keys, size)[:size] if len(keys) > size else np.arange(len(keys))
         rows = rows[keys[rows].argsort()]
         everything = np.arange(table.n_columns)
-        matrix = table.matrix[rows] if table.is_sparse else table.cells(everything, rows)
+        matrix = table.cells(everything, rows) if table.matrix is None else table.matrix[rows]
         return Sample(Table(len(rows), matrix=matrix), self.weights[rows], keys[rows])
 
     def __add__(self, other: Sample) -> Sample:
