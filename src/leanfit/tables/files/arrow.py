@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from leanfit.arrays import Flags, Floats, Ints
 
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())  # made once: it costs more than a short cast
+
 
 def strings(texts: Iterable[str]) -> pa.Array:
     encoded = [text.encode(errors="replace") for text in texts]
@@ -36,7 +38,7 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
 def floats(array: pa.Array) -> Floats:
     """As float64, with NaN for null. Text that is not a number raises `pa.ArrowInvalid`."""
     if array.type != pa.float64():
-        array = array.cast(pa.float64(), safe=False)
+        array = pc.call_function("cast", [array], _TO_FLOAT)
     values = _view(array, np.float64)
     return np.where(flags(array.is_null()), np.nan, values) if array.null_count else values
 
@@ -54,6 +56,10 @@ def flags(array: pa.Array) -> Flags:
 
 def matches(cells: pa.Array, pattern: str) -> Flags:
     return flags(pc.match_substring_regex(cells, pattern))
+
+
+def holds(cells: pa.Array, character: str) -> bool:
+    return bool(flags(pc.match_substring(cells, character)).any())
 
 
 def among(cells: pa.Array, texts: tuple[str, ...]) -> Flags:

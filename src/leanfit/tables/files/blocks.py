@@ -18,6 +18,7 @@ class Block:
     numbers: Ints  # each row's number in the file
     widths: Ints | None = None  # cells in each row, if some had to be padded or cut
     notes: tuple[str, ...] = ()
+    may_end_in_sums: bool = False  # it ends a sheet in which no footer was found
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -40,14 +41,17 @@ class Block:
 
 
 class Reader(Protocol):
-    """An opened file. It holds no handle and no data, so it can be pickled."""
+    """An opened file. It holds no handle, so it can be pickled."""
 
     file: Input
     names: Sequence[str]
     notes: Sequence[str]
     n_rows: int  # an estimate
-    decimal: str | None  # the mark to assume where the cells do not show it
     parts: Sequence[range | None]  # of the file, that can be read apart
+
+    @property
+    def separator(self) -> str | None:
+        """None where numbers are stored as numbers."""
 
     def blocks(self, names: Sequence[str], part: range | None = None) -> Iterator[Block]:
         """These columns, in blocks of bounded size."""

@@ -58,6 +58,10 @@ def read_dates(cells: pa.Array, order: str, date_format: str | None) -> Floats:
     return np.array([read_date(text, order, date_format) for text in texts])[positions]
 
 
+def is_date(text: str) -> bool:
+    return any(np.isfinite(read_date(text, order)) for order in ORDERS)
+
+
 def read_date(text: str, order: str, date_format: str | None = None) -> float:
     moment = None
     if date_format:

@@ -10,7 +10,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any
@@ -44,7 +44,7 @@ class Input:
             yield
         except UnicodeError as error:
             raise InputError(
-                f"{self.name} is not {getattr(error, 'encoding', 'such').upper()} text. Name its "
+                f"{self.name} cannot be decoded ({getattr(error, 'encoding', error)}). Name its "
                 "encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8."
             ) from error
         except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
@@ -61,7 +61,7 @@ def find_inputs(patterns: Sequence[str]) -> list[Input]:
     found: dict[str, Input] = {}
     for name in (name for pattern in patterns for name in _expand(os.fspath(pattern))):
         try:
-            path = os.path.realpath(name) if os.path.isfile(name) and name != "-" else _spool(name)
+            path = os.path.abspath(name) if os.path.isfile(name) and name != "-" else _spool(name)
             with open(path, "rb") as file:
                 start = file.read(16)
         except OSError as error:
@@ -102,7 +102,7 @@ def _copy(pipe: str | IO[bytes]) -> str:
     """A pipe can be read only once, so it is copied to a file that lasts until the process ends."""
     with tempfile.NamedTemporaryFile(prefix="leanfit-", delete=False) as copy:
         atexit.register(os.unlink, copy.name)
-        with open(pipe, "rb") if isinstance(pipe, str) else pipe as stream:
+        with open(pipe, "rb") if isinstance(pipe, str) else nullcontext(pipe) as stream:
             shutil.copyfileobj(stream, copy)
     return copy.name
 
@@ -115,7 +115,7 @@ class Lines:
         self._raw = open(file.path, "rb")  # noqa: SIM115 (closed on leaving the context)
         stream: Any = self._raw
         if file.packing == "xz":
-            stream = lzma.LZMAFile(stream)
+            stream = lzma.LZMAFile(stream)  # noqa: SIM115
         elif file.packing:
             stream = pa.CompressedInputStream(stream, file.packing)
         self._text = io.TextIOWrapper(stream, encoding)

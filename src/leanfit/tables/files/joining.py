@@ -1,11 +1,12 @@
 """Batches put end to end, as one table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Ints
+from leanfit.tables.cells import looked_up
 from leanfit.tables.table import Column, Table
 
 
@@ -55,9 +56,8 @@ def _column(parts: Sequence[Column]) -> Column:
         return replace(parts[0], values=np.concatenate([part.values for part in parts]))
     levels = sorted({level for part in parts for level in part.levels})
     position = {level: j for j, level in enumerate(levels)}
-    values = [_recoded(part.values, map(position.__getitem__, part.levels)) for part in parts]
+    values = [
+        looked_up(np.array([position[level] for level in part.levels], float), part.values)
+        for part in parts
+    ]
     return replace(parts[0], values=np.concatenate(values), levels=tuple(levels))
-
-
-def _recoded(values: Floats, codes: Iterable[int]) -> Floats:
-    return np.array([*codes, np.nan])[np.nan_to_num(values, nan=-1).astype(np.intp)]

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
-from math import isfinite
 
 from leanfit.errors import InputError
 from leanfit.tables.files import dates
 from leanfit.tables.files.cells import GAPS
-from leanfit.tables.files.names import listed, unique_names
+from leanfit.tables.files.names import header_names, listed
 from leanfit.tables.files.options import ReadOptions
 
 Row = list[str]
@@ -44,51 +43,50 @@ def find_layout(head: list[Row], name: str, options: ReadOptions) -> Layout:
     if options.skip is None:
         top = _first_data(rows, body) if options.no_header else _header(rows, body, name)
     notes = [f"Skipped the title above row {top}."] if top > min(rows) else []
-    header = [] if options.no_header else _uncommented(rows[top], body.width)
-    start = top - options.no_header
-    below_header = [number for number in rows if number > start]
-    if header and len(below_header) > 1 and body.is_units(rows[below_header[0]]):
+    if options.no_header:
+        return _unnamed([row for number, row in rows.items() if number >= top], body, top, notes)
+    header, start = _uncommented(rows[top], body.width), top
+    below_header = [number for number in rows if number > top]
+    if len(below_header) > 1 and body.is_units(rows[below_header[0]]):
         start = below_header.pop(0)
         notes.append(
-            f"Skipped row {start}, which holds units: {listed([*filter(None, rows[start])])}."
+            f"Skipped row {start}, taken for units: {listed([*filter(None, rows[start])])}."
         )
-    data = [rows[number] for number in below_header]
-    if (
-        header
-        and len(header) == body.width - 1
-        and all(row[-1] for row in body.rows)
-        and _is_index(data)
-    ):
-        header = ["", *header]  # R writes no name, not even an empty one, above its row names
-    width = len(header) or body.width
-    header += [""] * (width - len(header))
-    used = [j for j in range(width) if header[j] or any(j < len(row) and row[j] for row in data)]
+    return _named(header, [rows[number] for number in below_header], body, start, notes)
+
+
+def _unnamed(data: list[Row], body: "_Body", top: int, notes: list[str]) -> Layout:
+    ends_in_separator = not any(any(row[body.width - 1 :]) for row in data)
+    count = max(body.width - ends_in_separator, 1)
+    notes.append(f"With no header, the columns are called x0 to x{count - 1}.")
+    positions = {f"x{j}": j for j in range(count)}
+    return Layout(positions, body.width, count, (*range(count, body.width),), top - 1, (*notes,))
+
+
+def _named(header: Row, data: list[Row], body: "_Body", start: int, notes: list[str]) -> Layout:
+    has_index = _is_index(data)
+    if has_index and len(header) == body.width - 1 and any(row[-1] for row in body.rows):
+        # R writes no name, not even an empty one, above its row names.
+        header = ["", *header]
+    used = [
+        j for j, name in enumerate(header) if name or any(j < len(row) and row[j] for row in data)
+    ]
+    width = max(len(header), 0 if any(row[-1] for row in body.rows) else body.width)
     unused = tuple(sorted(set(range(width)) - set(used)))
-    needed = used[-1] + 1
-    if (
-        not options.no_header
-        and len(used) > 1
-        and used[0] == 0
-        and header[0] in _INDEX_NAMES
-        and _is_index(data)
-    ):
+    if has_index and len(used) > 1 and used[0] == 0 and header[0] in _INDEX_NAMES:
         used.pop(0)
         notes.append("Left out the first column, which has no name and only labels the rows.")
-    names, renamed = unique_names([" ".join(header[j].splitlines()) for j in used])
-    if options.no_header:
-        renamed = [f"With no header, the columns are called x0 to {names[-1]}."]
-    if any(len(row) > width for row in body.rows) and not body.rows[-1][-1]:
-        width = body.width  # a separator ends each row, but not the header
-        unused += tuple(range(len(header), width))
-    return Layout(
-        dict(zip(names, used, strict=True)), width, needed, unused, start, (*notes, *renamed)
-    )
+    names, renamed = header_names([" ".join(header[j].splitlines()) for j in used])
+    positions = dict(zip(names, used, strict=True))
+    return Layout(positions, width, used[-1] + 1, unused, start, (*notes, *renamed))
+
+
+def is_gap(cell: str) -> bool:
+    return cell.lower() in GAPS
 
 
 def is_value(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell)) or any(
-        isfinite(dates.read_date(cell, order)) for order in dates.ORDERS if cell[-1:].isdigit()
-    )
+    return bool(NUMBER.fullmatch(cell) or (re.search(r"\d\d", cell) and dates.is_date(cell)))
 
 
 class _Body:
@@ -103,7 +101,7 @@ class _Body:
         self.used = [j for j in seen if any(row[j] for row in self.rows)]
         self.typed = []  # columns of numbers or dates
         for j in self.used:
-            cells = [row[j] for row in self.rows if row[j].lower() not in GAPS]
+            cells = [row[j] for row in self.rows if not is_gap(row[j])]
             if cells and 2 * sum(map(is_value, cells)) >= len(cells):
                 self.typed.append(j)
 
@@ -115,20 +113,20 @@ class _Body:
 
     def count(self, row: Row) -> tuple[int, int]:
         """How many values, and how many words, the row has where values belong."""
-        cells = [row[j] for j in self.typed if j < len(row) and row[j].lower() not in GAPS]
+        cells = [row[j] for j in self.typed if j < len(row) and not is_gap(row[j])]
         values = sum(map(is_value, cells))
         return values, len(cells) - values
 
     def is_units(self, row: Row) -> bool:
         values, words = self.count(row)
         others = [row[j] for j in self.used if j < len(row) and j not in self.typed]
-        alone = len(self.used) > 1 and all(cell.lower() in GAPS for cell in others)
+        alone = len(self.used) > 1 and all(map(is_gap, others))
         return not values and (words > 1 or (words == 1 and alone))
 
 
 def _first_data(rows: dict[int, Row], body: _Body) -> int:
     for number, row in rows.items():
-        is_comment = row[0].startswith("#") and row[0].lower() not in GAPS
+        is_comment = row[0].startswith("#") and not is_gap(row[0])
         fits = len(row) >= body.width and body.filled(row) > 0 and not is_comment
         if fits and (body.count(row)[0] or not body.typed):
             return number
@@ -137,35 +135,32 @@ def _first_data(rows: dict[int, Row], body: _Body) -> int:
 
 def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
     """The fullest row of words above the values, or else a row of names that are numbers."""
-    best, best_score = 0, 0.0
+    best, fullest = 0, 0.0
     for number, row in rows.items():
-        values, words = body.count(row)
-        filled = body.filled(_uncommented(row, body.width))
-        if row[0].startswith("# ") or len(row) > body.width + 1:
-            filled = min(filled, 0.9 if len(_uncommented(row, body.width)) == body.width else 0.1)
-        elif values and (filled > 0.5 or best_score > 0.5):
-            is_heading = best and best_score < 1 and number + 1 not in rows and number > best + 1
-            if best_score > 0.5 and not is_heading:
-                return best
-            if number + 1 not in rows and number < max(rows) and not words:
-                continue  # such as "Exported,2024-01-31" above a blank row
+        names = _uncommented(row, body.width)
+        values, words = body.count(names)
+        filled = body.filled(names)
+        is_set_apart = number + 1 not in rows and number < max(rows)
+        if row[0].startswith("# ") or names != row:  # a comment, unless nothing better follows
+            filled = 0.5 * (len(names) == body.width and not values)
+        elif not body.typed:
+            filled = 1.0 if filled > 0.5 and len(row) <= body.width + 1 else filled / 2
+        elif values and fullest > 0.5:
+            break
+        elif values and filled > 0.5 and not is_set_apart:
             if words or _counts_up(row):
                 return number
             break
-        elif not body.typed and filled > 0.5:
-            return number
-        stands_apart = number - 1 not in rows and filled == best_score
-        if (
-            (words or not body.typed or not best)
-            and not values
-            and (filled > best_score or stands_apart)
-        ):
-            best, best_score = number, filled
-    if best_score > 0 and (len(rows[best]) >= body.width - 1 or best_score > 0.5):
-        return best
+        elif values or len(row) > body.width + 1:
+            continue  # such as "Exported,2024-01-31"
+        # Below a blank row, a row of words that is as full as the one above it is the header.
+        if filled > fullest or (words and filled == fullest > 0 and number - 1 not in rows):
+            best, fullest = number, filled
     first = _first_data(rows, body)
-    if not body.count(rows[first])[0]:
-        return min(rows)
+    if best and len(rows[best]) >= body.width - 1:
+        return best
+    if not body.count(rows[first])[0] or (len(rows[min(rows)]) > 1 and first > min(rows)):
+        return best or min(rows)
     raise InputError(
         f"{name} seems to have no header, since row {first} holds {listed(rows[first], 3)}. Add "
         f"--no-header, or --skip {first - 1} if those are the columns' names."

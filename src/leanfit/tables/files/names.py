@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from leanfit.errors import InputError, suggest
+from leanfit.tables.table import unique_names
 
 _LOOSER: tuple[Callable[[str], str], ...] = (
     str,
@@ -44,22 +45,12 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def unique_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
+def header_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
     """A different name for each column, and a note if any had to be made up."""
-    reserved = set(header)
-    copies: dict[str, int] = {}
-    names, changes = [], []
-    for position, given in enumerate(header):
-        name = stem = given or f"x{position}"
-        while name in copies or (name != given and name in reserved):
-            copies[stem] = copies.get(stem, 1) + 1
-            name = f"{stem}_{copies[stem]}"
-        copies[name] = 1
-        names.append(name)
-        if name != given:
-            changes.append(name)
-    note = f"Columns with an empty or repeated name are called {listed(changes)}."
-    return names, [note] if changes else []
+    names = unique_names(name or f"x{position}" for position, name in enumerate(header))
+    changed = [name for name, given in zip(names, header, strict=True) if name != given]
+    note = f"Columns with an empty or repeated name are called {listed(changed)}."
+    return names, [note] if changed else []
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

@@ -12,6 +12,7 @@ from leanfit.arrays import Floats
 from leanfit.tables.files import arrow
 
 MARKS = (".", ",")
+MANY = 20  # more different numbers than a set of labels would have
 _SPACES = " \u00a0\u202f\u2009"
 _SPACE = f"[{_SPACES}]?"
 _MINUS = "[-\u2212\u2013]"
@@ -26,7 +27,8 @@ _MEASURE = re.compile(
 def read_plain(cells: pa.Array) -> Floats | None:
     """The values, if every cell is written as a program would write it."""
     try:
-        arrow.floats(cells[:8])  # a cast that fails is slow, so try a few first
+        if len(cells) > 256:
+            arrow.floats(cells[:8])  # a cast that fails is slow, so try a few first
         return arrow.floats(cells)
     except pa.ArrowInvalid:
         return None
@@ -34,7 +36,7 @@ def read_plain(cells: pa.Array) -> Floats | None:
 
 def read_numbers(cells: pa.Array, mark: str, unit: str = "") -> Floats:
     """With this decimal mark, and any thousands separator, sign and the column's `unit`."""
-    if not unit and (mark == "." or not arrow.flags(pc.match_substring(cells, ".")).any()):
+    if not unit and (mark == "." or not arrow.holds(cells, ".")):
         values = read_plain(cells if mark == "." else pc.replace_substring(cells, mark, "."))
         if values is not None:
             return values
@@ -53,6 +55,8 @@ def read_numbers(cells: pa.Array, mark: str, unit: str = "") -> Floats:
 
 def shows_point(cells: pa.Array, values: Floats) -> bool:
     """Whether some plain number has a point that cannot be a thousands separator."""
+    if len(cells[0].as_py().partition(".")[2]) not in (0, 3):
+        return True
     point = arrow.ints(pc.find_substring(cells, "."))
     decimals = arrow.ints(pc.binary_length(cells)) - point - 1
     return bool(((point >= 0) & ((decimals != 3) | (abs(values) < 1) | (abs(values) >= 1e3))).any())
@@ -61,17 +65,19 @@ def shows_point(cells: pa.Array, values: Floats) -> bool:
 def find_unit(texts: list[str]) -> tuple[str, int]:
     """The sign or word that these different texts share, and how many look like measurements.
 
-    Codes such as 1st and 2nd, or 1A and 2A, must stay text. So a word counts only if nearly all
-    have it, and it stands apart from the number or there are too many values for codes.
+    Labels such as 1st and 2nd, or 2D and 3D, must stay text. So a word counts only if all of a
+    few texts have it, apart from the number, or nearly all of many.
     """
     measures = [match for text in texts if (match := _MEASURE.fullmatch(text))]
     units = Counter(match[1] or match[2] for match in measures if match[1] or match[2])
     for spaced, count in units.most_common(1):
         unit = spaced.strip()
-        is_word = unit[0].isalpha() or unit[0] == "°"
         if re.fullmatch(_CURRENCY, unit) or (unit == "%" and 2 * count >= len(texts)):
             return unit, len(measures)
-        if is_word and count > 0.8 * len(texts) and (spaced != unit or count > 20):
+        on_all = count == len(texts) and (spaced != unit or count > 5)
+        if (unit[0].isalpha() or unit[0] == "°") and (
+            on_all or count > max(MANY, 0.8 * len(texts))
+        ):
             return unit, len(measures)
     return "", len(measures)
 

@@ -12,7 +12,7 @@ from leanfit.tables.files import arrow, dates
 from leanfit.tables.files.blocks import Block
 from leanfit.tables.files.cells import kind_of
 from leanfit.tables.files.inputs import Input
-from leanfit.tables.files.names import unique_names
+from leanfit.tables.files.names import header_names
 
 BLOCK_CELLS = 1 << 21
 PART_CELLS = 1 << 25
@@ -21,11 +21,11 @@ PART_CELLS = 1 << 25
 class Parquet:
     def __init__(self, file: Input) -> None:
         self.file = file
-        self.decimal: str | None = "stored"
+        self.separator: str | None = None
         with file.explained(), self._open() as parquet:
             stored, metadata = parquet.schema_arrow.names, parquet.metadata
             sizes = [metadata.row_group(g).num_rows for g in range(metadata.num_row_groups)]
-        names, notes = unique_names([name.strip() for name in stored])
+        names, notes = header_names([name.strip() for name in stored])
         self._stored = dict(zip(names, stored, strict=True))
         if len(set(stored)) < len(stored):
             raise InputError(f"{file.name} has two columns of the same name. Rename one.")

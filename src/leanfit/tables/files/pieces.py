@@ -1,7 +1,7 @@
 """The unit of streaming: a part of one file, and the typed batches that it gives."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import pyarrow as pa
@@ -10,7 +10,10 @@ from leanfit.errors import InputError
 from leanfit.tables.files import arrow
 from leanfit.tables.files.blocks import Block, Reader
 from leanfit.tables.files.cells import BadCell, Spelling, parse
+from leanfit.tables.files.guessing import refuse_numbers
 from leanfit.tables.files.options import ReadOptions
+from leanfit.tables.files.sheets import Sheet
+from leanfit.tables.files.sums import Sums
 from leanfit.tables.files.survey import describe, survey
 from leanfit.tables.table import Column, Kind, Table
 
@@ -28,42 +31,55 @@ class Piece(Protocol):
 
 
 @dataclass(frozen=True)
-class ColumnPiece(Piece):
-    reader: Reader
-    part: range | None
+class Request:
+    """What is wanted of every file."""
+
     options: ReadOptions
     kinds: Mapping[str, Kind]
     keep: tuple[str, ...]
+    guessed_text: frozenset[str]  # columns that are text only because their first cells are
+
+
+@dataclass(frozen=True)
+class ColumnPiece(Piece):
+    reader: Reader
+    part: range | None
+    request: Request
     spelled: Mapping[str, str]  # what this file calls each column
-    usual: Mapping[Kind, str]
-    spellings: dict[str, Spelling] = field(default_factory=dict)  # by this file's names
+    usual: Mapping[Kind, str]  # the styles of the first file
+    spellings: dict[str, Spelling]  # by this file's names; if empty, found when it is first read
 
     def batches_with_kept(self) -> Iterator[tuple[Table, Kept]]:
-        kinds = {self.spelled[name]: kind for name, kind in self.kinds.items()}
+        request, spelled = self.request, self.spelled
         if not self.spellings:
-            self.spellings.update(survey(self.reader, kinds, self.options, usual=self.usual))
+            kinds = {spelled[name]: kind for name, kind in request.kinds.items()}
+            self.spellings.update(survey(self.reader, kinds, request.options, usual=self.usual))
         notes = (*self.reader.notes, *describe(self.spellings))
-        names = list(dict.fromkeys(self.spelled.values()))
+        names = list(dict.fromkeys(spelled.values()))
+        sums = Sums()
         for block in self.reader.blocks(names, self.part):
             cells = dict(zip(names, block.columns, strict=True))
-            columns = tuple(
-                self._parse(name, cells[self.spelled[name]], block) for name in self.kinds
-            )
             table = Table(
                 len(block),
-                columns,
+                tuple(self._parse(name, cells[spelled[name]], block) for name in request.kinds),
                 source=self.reader.file.name,
                 row_numbers=block.numbers,
                 notes=notes + block.notes,
             )
+            if isinstance(self.reader, Sheet):
+                table = sums.without_total(table, block.may_end_in_sums)
             if table.n_rows:
                 notes = ()
-                yield table, {name: arrow.as_text(cells[self.spelled[name]]) for name in self.keep}
+                kept = {name: cells[spelled[name]][: table.n_rows] for name in request.keep}
+                yield table, {name: arrow.as_text(column) for name, column in kept.items()}
 
     def _parse(self, name: str, cells: pa.Array, block: Block) -> Column:
-        spelling = self.spellings.get(self.spelled[name]) or Spelling(self.kinds[name])
+        spelling = self.spellings.get(self.spelled[name]) or Spelling(self.request.kinds[name])
         try:
-            return parse(name, cells, spelling, self.options)
+            column = parse(name, cells, spelling, self.request.options)
+            if name in self.request.guessed_text and pa.types.is_string(cells.type):
+                refuse_numbers(column)
         except BadCell as bad:
             place = f"{self.reader.file.name}, row {block.numbers[bad.row]}, column {name!r}"
             raise InputError(f"{place}: {bad}") from None
+        return column

@@ -14,10 +14,11 @@ from leanfit.errors import InputError
 from leanfit.tables.files import arrow
 from leanfit.tables.files.blocks import Block
 from leanfit.tables.files.inputs import Input
-from leanfit.tables.files.layout import Layout, is_value
+from leanfit.tables.files.layout import Layout, is_gap, is_value
 from leanfit.tables.files.options import ReadOptions
 
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totaa?le?|average|mean)\W*")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt)\W*")
+_SUMMARY = re.compile(rf"{_TOTAL.pattern}|(average|mean|median|count|min|max)\W*")
 _LONGEST_FOOTER = 12
 
 
@@ -27,14 +28,11 @@ class Sheet(ABC):
     file: Input
     options: ReadOptions
     layout: Layout
+    names: Sequence[str]
     notes: Sequence[str]
     n_rows: int
-    decimal: str | None
+    separator: str | None = None
     parts: Sequence[range | None] = (None,)
-
-    @property
-    def names(self) -> Sequence[str]:
-        return list(self.layout.positions)
 
     @abstractmethod
     def _rows(self) -> Iterator[Block]:
@@ -71,31 +69,34 @@ class Sheet(ABC):
         if self.layout.width == 1:
             filled = np.flatnonzero(~_blank(held.columns, len(held)))
             held = held.head(filled.max(initial=-1) + 1)
-        count = self.options.footer
-        if count is None and (count := _footer(held)):
-            first = next(filter(None, held.row(len(held) - count)))
+        if self.options.footer is not None:
+            yield held.head(len(held) - self.options.footer)
+        elif count := _footer(held):
+            label = next(filter(None, held.row(len(held) - count)))
             note = (
-                f"Skipped the footer from row {held.numbers[-count]} on ({first[:40]!r}); "
+                f"Skipped the footer from row {held.numbers[-count]} on ({label[:40]!r}); "
                 "--footer 0 keeps it."
             )
-            held = replace(held, notes=(*held.notes, note))
-        yield held.head(len(held) - count)
+            yield replace(held.head(len(held) - count), notes=(*held.notes, note))
+        else:
+            yield replace(held, may_end_in_sums=True)
 
     def _check_widths(self, block: Block) -> None:
-        layout = self.layout
-        if block.widths is not None:
-            for row in np.flatnonzero(
-                (block.widths < layout.needed) | (block.widths > layout.width)
-            ):
-                raise InputError(
-                    f"{self.file.name}, row {block.numbers[row]} has {block.widths[row]} cells, "
-                    f"but the table has {layout.needed} columns. Correct the row, and put quotes "
-                    "around a cell that holds the separator; or use --separator, --skip or --footer."
-                )
-        for row in np.flatnonzero(~_blank([block.columns[j] for j in layout.unused], len(block))):
+        layout, widths = self.layout, block.widths
+        if (
+            widths is not None
+            and (wrong := (widths < layout.needed) | (widths > layout.width)).any()
+        ):
+            row = wrong.argmax()
             raise InputError(
-                f"{self.file.name}, row {block.numbers[row]} has a cell in a column with no name, "
-                "which is empty in the rows above. Name the column, or correct the row."
+                f"{self.file.name}, row {block.numbers[row]} does not have the table's "
+                f"{layout.needed} cells, but {widths[row]}. Correct it, with quotes around a cell "
+                "that holds the separator; or use --separator, --skip or --footer."
+            )
+        if not (blank := _blank([block.columns[j] for j in layout.unused], len(block))).all():
+            raise InputError(
+                f"{self.file.name}, row {block.numbers[blank.argmin()]} has a cell in a column "
+                "that has no name, and is empty in the rows above. Name it, or correct the row."
             )
 
 
@@ -122,18 +123,18 @@ def _joined(upper: Block, lower: Block) -> Block:
 def _footer(block: Block) -> int:
     """How many of the last rows are totals or remarks."""
     count = 0
-    remarks = 0  # rows of a single phrase, which count once a total or a blank row is above them
     for index in range(len(block) - 1, max(len(block) - 1 - _LONGEST_FOOTER, 0), -1):
-        if len(block.columns) == 1:
-            break
         row = block.row(index)
-        position, label = next(((j, cell) for j, cell in enumerate(row) if cell), (0, ""))
-        if _TOTAL.fullmatch(label) and arrow.among(block.columns[position], (label,)).sum() == 1:
-            count, remarks = count + remarks + 1, 0
-        elif position == 0 and not any(row[1:]) and not is_value(label) and " " in label:
-            remarks += 1
-            if block.numbers[index] > block.numbers[index - 1] + 1 or label.startswith("#"):
-                count, remarks = count + remarks, 0
-        else:
+        words = [(j, cell) for j, cell in enumerate(row) if not (is_gap(cell) or is_value(cell))]
+        if len(row) == 1 or len({cell for _, cell in words}) != 1:
             break
+        position, label = words[0]
+        is_remark = position == 0 and " " in label and not any(row[1:])
+        is_unique = arrow.among(block.columns[position], (label,)).sum() <= 1
+        if not (is_remark or (is_unique and _SUMMARY.fullmatch(label))):
+            break
+        # "Average" may be a level, and a phrase a row of gaps, unless something sets them apart.
+        stands_apart = block.numbers[index] > block.numbers[index - 1] + 1 or label[0] == "#"
+        if stands_apart or _TOTAL.fullmatch(label):
+            count = len(block) - index
     return count

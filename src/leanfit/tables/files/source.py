@@ -1,6 +1,6 @@
 """Opening files as one table, which can then be streamed or read whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from leanfit.errors import InputError, suggest
@@ -12,7 +12,7 @@ from leanfit.tables.files.inputs import Input, find_inputs
 from leanfit.tables.files.joining import join
 from leanfit.tables.files.names import match_names, resolve_column
 from leanfit.tables.files.options import ReadOptions
-from leanfit.tables.files.pieces import ColumnPiece, Kept, Piece
+from leanfit.tables.files.pieces import ColumnPiece, Kept, Piece, Request
 from leanfit.tables.files.survey import shown_styles, survey
 from leanfit.tables.table import Kind, Table
 
@@ -23,8 +23,7 @@ _DEFAULTS = ReadOptions()
 class Source:
     """Files whose columns and kinds are settled. It can be pickled, and so can each piece."""
 
-    name: str  # for messages
-    paths: tuple[str, ...]
+    files: tuple[Input, ...]
     header: Sequence[str]  # every column, dropped or not
     kinds: Mapping[str, Kind]  # the columns of each batch, in order
     kept: tuple[str, ...]
@@ -32,6 +31,15 @@ class Source:
     estimated_rows: int
     estimated_bytes: int  # of the table in memory
     label: str | None = None  # the target, where the format has one
+
+    @property
+    def name(self) -> str:
+        others = f" and {len(self.files) - 1} more" if len(self.files) > 1 else ""
+        return self.files[0].name + others
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
 
     def resolve(self, reference: str) -> str:
         """The column that a user means. Positions count dropped columns too."""
@@ -62,36 +70,42 @@ def open_source(
     *,
     kinds: Mapping[str, Kind] | None = None,
     keep: Sequence[str] = (),
+    by_position: bool = False,
 ) -> Source:
     """Look at the start of each file, and settle what its columns are.
 
     With `kinds`, as a model expects them, only those columns are parsed, and as those kinds.
+    `by_position` says that their names are made up, as an array's are, so that order must do.
     The columns in `keep` are also given as the file spells them.
     """
     files = find_inputs(patterns)
-    name = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-    if files[0].packing not in ("parquet", "workbook") and svmlight.is_svmlight(
-        files[0], options.encoding
-    ):
-        return _open_sparse(files, name, options, kinds, keep)
+    if svmlight.is_svmlight(files[0], options.encoding):
+        return _open_sparse(files, options, kinds, keep, by_position)
     readers = [_reader(file, options) for file in files]
     header, first = readers[0].names, files[0].name
-    kept = tuple(dict.fromkeys(resolve_column(column, header, first) for column in keep))
-    wanted = _undropped(header, options, first) if kinds is None else list(kinds)
-    spelled = [_match(reader, [*wanted, *kept], first) for reader in readers]
+    kept = _resolved(keep, header, first)
+    wanted = _undropped(header, options.drop, first) if kinds is None else list(kinds)
+    called = {name: name for name in (*wanted, *kept)}
+    if by_position and not set(wanted) <= set(header):
+        called |= _in_order(wanted, _undropped(header, options.drop, first), kept, first)
+    spelled = [_match(reader, called, first) for reader in readers]
     found: list[dict[str, Spelling]] = [{} for _ in readers]
+    guessed_text: frozenset[str] = frozenset()
     if kinds is None:
         _refuse_extra_columns(readers)
-        kinds, found[0] = _settle_kinds(readers, wanted, spelled, options)
-    usual = shown_styles([spelling for spelling in found[0].values() if not spelling.in_doubt])
+        categorical = set(_resolved(options.categorical, header, first))
+        kinds, found[0] = _settle_kinds(readers, wanted, spelled, categorical, options)
+        guessed_text = frozenset(name for name in kinds if kinds[name] == "text") - categorical
+    request = Request(options, kinds, kept, guessed_text)
+    # Files that were saved alike share their styles.
+    usual = {readers[0].separator: shown_styles([s for s in found[0].values() if not s.in_doubt])}
     pieces = tuple(
-        ColumnPiece(reader, part, options, kinds, kept, names, usual, spellings)
+        ColumnPiece(reader, part, request, names, usual.get(reader.separator, {}), spellings)
         for reader, names, spellings in zip(readers, spelled, found, strict=True)
         for part in reader.parts
     )
     n_rows = sum(reader.n_rows for reader in readers)
-    paths = tuple(file.path for file in files)
-    return Source(name, paths, header, kinds, kept, pieces, n_rows, 8 * n_rows * (len(kinds) + 1))
+    return Source(tuple(files), header, kinds, kept, pieces, n_rows, 8 * n_rows * (len(kinds) + 1))
 
 
 def _reader(file: Input, options: ReadOptions) -> Reader:
@@ -107,20 +121,39 @@ def _reader(file: Input, options: ReadOptions) -> Reader:
     return Delimited(file, options)
 
 
-def _undropped(header: Sequence[str], options: ReadOptions, source: str) -> list[str]:
-    dropped = {resolve_column(column, header, source) for column in options.drop}
+def _resolved(references: Sequence[str], header: Sequence[str], source: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(resolve_column(column, header, source) for column in references))
+
+
+def _undropped(header: Sequence[str], drop: Sequence[str], source: str) -> list[str]:
+    dropped = set(_resolved(drop, header, source))
     return [name for name in header if name not in dropped]
 
 
-def _match(reader: Reader, wanted: Sequence[str], first: str) -> dict[str, str]:
-    spelled = match_names(list(dict.fromkeys(wanted)), reader.names)
-    for name in wanted:
+def _in_order(
+    wanted: Sequence[str], names: Sequence[str], kept: Sequence[str], source: str
+) -> dict[str, str]:
+    if len(names) != len(wanted):
+        names = [name for name in names if name not in kept]
+    if len(names) != len(wanted):
+        raise InputError(
+            f"{source} has {len(names)} columns to predict from, but the model takes "
+            f"{len(wanted)} by position. Give those alone, in order, and name any others in --keep."
+        )
+    return dict(zip(wanted, names, strict=True))
+
+
+def _match(reader: Reader, called: Mapping[str, str], first: str) -> dict[str, str]:
+    """This file's name for each column, from what the first file or the model calls it."""
+    spelled = match_names(list(dict.fromkeys(called.values())), reader.names)
+    for name in called.values():
         if name not in spelled:
             unlike = f", unlike {first}" if reader.file.name != first else ""
-            spare = [other for other in reader.names if other not in spelled.values()]
+            taken = set(spelled.values())
+            spare = [other for other in reader.names if other not in taken]
             remedy = suggest(name, spare) if spare else "Add the column."
             raise InputError(f"{reader.file.name} has no column {name!r}{unlike}. {remedy}")
-    return spelled
+    return {name: spelled[other] for name, other in called.items()}
 
 
 def _refuse_extra_columns(readers: Sequence[Reader]) -> None:
@@ -138,13 +171,12 @@ def _settle_kinds(
     readers: Sequence[Reader],
     wanted: Sequence[str],
     spelled: Sequence[Mapping[str, str]],
+    categorical: Collection[str],
     options: ReadOptions,
 ) -> tuple[dict[str, Kind], dict[str, Spelling]]:
-    """Each column's kind, from the first file in which it has a value; and the first's spellings."""
-    header, source = readers[0].names, readers[0].file.name
-    categorical = {resolve_column(column, header, source) for column in options.categorical}
+    """Each column's kind, from the first file that has a value for it; and the first's survey."""
     kinds: dict[str, Kind] = {}
-    surveys = []
+    surveys: list[dict[str, Spelling]] = []
     for reader, names in zip(readers, spelled, strict=True):
         pending = [
             n for n in wanted if n not in kinds or (n in categorical and kinds[n] == "number")
@@ -162,20 +194,24 @@ def _settle_kinds(
 
 def _open_sparse(
     files: Sequence[Input],
-    name: str,
     options: ReadOptions,
     kinds: Mapping[str, Kind] | None,
     keep: Sequence[str],
+    by_position: bool,
 ) -> Source:
+    first = files[0].name
     header, n_rows, n_entries = svmlight.measure(files, options.encoding)
-    names = _undropped(header, options, name) if kinds is None else list(kinds)
-    kept = tuple(dict.fromkeys(resolve_column(column, header, name) for column in keep))
-    indices = svmlight.column_indices(names, name)
-    kept_indices = dict(zip(kept, svmlight.column_indices(kept, name).tolist(), strict=True))
+    names = _undropped(header, options.drop, first) if kinds is None else list(kinds)
+    kept = _resolved(keep, header, first)
+    shift = int(by_position and "x0" not in header)  # as scikit-learn would have loaded the file
+    indices = svmlight.column_indices(names, first)
+    indices[indices >= 0] += shift
+    kept_indices = dict(zip(kept, svmlight.column_indices(kept, first).tolist(), strict=True))
+    notes = (f"Read as svmlight, with index 1 as the column x{1 - shift}.",)
     pieces = tuple(
-        svmlight.SparsePiece(file, options.encoding, names, indices, kept_indices) for file in files
+        svmlight.SparsePiece(file, options.encoding, names, indices, kept_indices, notes)
+        for file in files
     )
-    paths = tuple(file.path for file in files)
     numeric: dict[str, Kind] = dict.fromkeys(names, "number")
     size = 12 * (n_entries + n_rows)
-    return Source(name, paths, header, numeric, kept, pieces, n_rows, size, svmlight.LABEL)
+    return Source(tuple(files), header, numeric, kept, pieces, n_rows, size, svmlight.LABEL)

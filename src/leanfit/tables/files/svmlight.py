@@ -20,11 +20,14 @@ LABEL = "label"
 LARGEST_INDEX = 10_000_000
 BLOCK_SIZE = 1 << 21  # characters
 _SUFFIX = re.compile(r"(?i)\.(svm|svmlight|libsvm)(\.\w+)?$")
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$"
 _LINE = re.compile(r"[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*")
 
 
 def is_svmlight(file: Input, encoding: str) -> bool:
     """By its name, or else by its first lines."""
+    if file.packing in ("parquet", "workbook"):
+        return False
     if _SUFFIX.search(file.name):
         return True
     with file.explained(), Lines(file, encoding) as lines:
@@ -73,11 +76,9 @@ def _entries(lines: pa.Array, line_numbers: Ints, file: Input) -> Entries:
     parts = halves.flatten()
     parsed = numbers.read_plain(parts)
     if parsed is None:
-        wrong = np.flatnonzero(
-            [numbers.read_plain(parts[i : i + 1]) is None for i in range(len(parts))]
-        )
+        wrong = np.flatnonzero(~arrow.matches(parts, _PLAIN))
         refuse(np.searchsorted(edges, wrong, "right") - 1, "is not a number")
-    assert parsed is not None
+        parsed = arrow.floats(parts)
     indices = np.where(is_pair, parsed[edges[:-1]], 0)
     fits = (indices >= 0) & (indices <= LARGEST_INDEX) & (indices == np.floor(indices))
     refuse(np.flatnonzero(~fits), f"needs an index from 0 to {LARGEST_INDEX:,}")
@@ -119,6 +120,7 @@ class SparsePiece(Piece):
     names: Sequence[str]
     indices: Ints
     keep: Mapping[str, int]
+    notes: tuple[str, ...]
 
     def batches_with_kept(self) -> Iterator[tuple[Table, Kept]]:
         from scipy.sparse import csr_array
@@ -136,6 +138,7 @@ class SparsePiece(Piece):
                 matrix_names=self.names,
                 source=self.file.name,
                 row_numbers=entries.numbers,
+                notes=self.notes,
             )
             yield table, {name: _kept(entries, index) for name, index in self.keep.items()}
 

@@ -20,7 +20,7 @@ from leanfit.tables.files.sheets import Sheet
 
 class Workbook(Sheet):
     def __init__(self, file: Input, options: ReadOptions) -> None:
-        self.file, self.options, self.decimal = file, options, "stored"
+        self.file, self.options = file, options
         with self._explained():
             with open(file.path, "rb") as stream:
                 book = fastexcel.read_excel(stream.read())
@@ -34,7 +34,7 @@ class Workbook(Sheet):
         head = [list(row) for row in zip(*top, strict=True)]
         self.layout = find_layout(head, f"{file.name}, sheet {sheet!r},", options)
         self.n_rows = len(texts) - self.layout.start
-        self.notes = self.layout.notes
+        self.names, self.notes = list(self.layout.positions), self.layout.notes
         if options.sheet is None and len(book.sheet_names) > 1:
             note = f"Read the sheet {sheet!r}; --sheet chooses among {listed(book.sheet_names)}."
             self.notes = (note, *self.notes)

@@ -32,7 +32,9 @@ class CsvWriter:
             rows = pc.binary_join_element_wise(*cells, arrow.string(","))
             if len(cells) == 1:  # readers skip an empty line
                 rows = pc.replace_substring_regex(rows, "^$", '""')
-            whole = pa.ListArray.from_arrays(arrow.from_numpy(np.int32([0, len(rows)])), rows)
+            whole = pa.ListArray.from_arrays(
+                arrow.from_numpy(np.array([0, len(rows)], np.int32)), rows
+            )
             self._file.write(pc.binary_join(whole, arrow.string("\n"))[0].as_py() + "\n")
 
 

@@ -1,0 +1,130 @@
+"""Guessing a column's spelling from one block of its cells."""
+
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leanfit.arrays import Flags
+from leanfit.tables.files import arrow, dates, numbers
+from leanfit.tables.files.cells import GAPS, STYLES, BadCell, Spelling, kind_of, read_as, trimmed
+from leanfit.tables.files.names import listed
+from leanfit.tables.files.options import ReadOptions
+from leanfit.tables.table import Column, Kind
+
+_SAMPLE = 1000  # different texts that Python looks at
+
+
+def guess(
+    cells: pa.Array, options: ReadOptions, kind: Kind | None = None, strict: bool = False
+) -> Spelling | None:
+    """The spelling that fits best, of this kind if one is given; None if all cells are gaps.
+
+    A column is numbers or dates if half of it is. If `strict`, it is numbers only if all of it is.
+    """
+    if kind in ("text", "boolean"):
+        return Spelling(kind)
+    if pa.types.is_large_string(cells.type):
+        cells = arrow.as_text(cells)
+        if kind is None:
+            is_numeric = not strict and _are_measures(cells[:_SAMPLE].unique().to_pylist())
+            remark = "The numbers in {} are stored as text, and so are read as categories."
+            return Spelling("text", remarks=(remark,) * is_numeric)
+    if not pa.types.is_string(cells.type):
+        return Spelling(kind or kind_of(cells.type), plain=True)
+    if not (options.missing or options.date_format or kind == "date") and (plain := _plain(cells)):
+        return plain
+    bare, filled = trimmed(cells, options, GAPS)
+    if not filled.any():
+        return None
+    spelling = _written(arrow.select(bare, filled), options, kind, strict)
+    gaps = set(arrow.select(bare, ~filled).unique().to_pylist()) - {"", *options.missing}
+    remarks = list(spelling.remarks)
+    if spelling.kind == "text":
+        for gap in sorted(gaps - {"None", "none"}):
+            remarks.append(f"In {{}}, {gap!r} is a level; --missing {gap!r} makes it a gap.")
+        if not bare.equals(cells):
+            remarks.append("In {}, spaces around labels are ignored.")
+    elif gaps:
+        remarks.append(f"In {{}}, a gap is written {listed(sorted(gaps))}.")
+    return replace(spelling, remarks=tuple(remarks))
+
+
+def refuse_numbers(column: Column) -> None:
+    """Guard a column that was taken for text against numbers that begin further down."""
+    if len(column.levels) > numbers.MANY and _are_measures(list(column.levels[:_SAMPLE])):
+        raise BadCell(
+            0,
+            "from here on it holds mostly numbers, though it began with text. Make that text a "
+            f"gap with --missing TEXT, or use --categorical {column.name!r}.",
+        )
+
+
+def _are_measures(texts: list[str]) -> bool:
+    """Such as 950, 1.2k and 3M, which are better refused than taken for hundreds of categories."""
+    return numbers.find_unit(texts)[1] > max(numbers.MANY, len(texts) / 2)
+
+
+def _plain(cells: pa.Array) -> Spelling | None:
+    values = numbers.read_plain(cells)
+    if values is None or np.isnan(values).any():
+        return None
+    if numbers.shows_point(cells, values):
+        return Spelling("number", ".", plain=True)
+    return Spelling("number", in_doubt=arrow.holds(cells, "."), plain=True)
+
+
+def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: bool) -> Spelling:
+    """From trimmed cells, none of them a gap."""
+    encoded = cells.dictionary_encode()
+    different, counts = encoded.dictionary, np.bincount(arrow.ints(encoded.indices))
+
+    def prevails(read: Flags) -> bool:
+        many = read.sum() > numbers.MANY and read.mean() >= 0.5
+        return bool(read.all() if strict else many or counts[read].sum() >= counts.sum() / 2)
+
+    if kind == "date" or (kind is None and options.date_format):
+        date, read = _best(different, "date", "", options)
+        if kind or read.all():
+            return date
+    if spelling := _plain(different):
+        return spelling
+    if kind is None and arrow.among(pc.ascii_lower(different), ("true", "false")).all():
+        return Spelling("boolean")
+    sample = different[:_SAMPLE].to_pylist()
+    if kind is None and not arrow.matches(different, r"\d").any():
+        return _text(sample)
+    number, read = _best(
+        different, "number", "" if strict else numbers.find_unit(sample)[0], options
+    )
+    if kind or prevails(read):
+        return number
+    if strict:
+        return _text(sample)
+    if options.date_format or any(map(dates.is_date, sample[:50])):
+        date, read = _best(different, "date", "", options)
+        if prevails(read):
+            return date
+    return number if _are_measures(sample) else _text(sample)
+
+
+def _text(labels: list[str]) -> Spelling:
+    first: dict[str, str] = {}
+    for label in labels:
+        twin = first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if twin != label:
+            remark = f"In {{}}, {twin!r} and {label!r} look alike, but are different levels."
+            return Spelling("text", remarks=(remark,))
+    return Spelling("text")
+
+
+def _best(cells: pa.Array, kind: Kind, unit: str, options: ReadOptions) -> tuple[Spelling, Flags]:
+    """The style that reads the most cells, and the cells that any style reads."""
+    first, second = (read_as(cells, Spelling(kind, s, unit), options) for s in STYLES[kind])
+    read_first, read_second = ~np.isnan(first), ~np.isnan(second)
+    lead = int(read_first.sum() - read_second.sum())
+    style = STYLES[kind][lead < 0] if lead else None
+    in_doubt = not lead and not np.array_equal(first, second, equal_nan=True)
+    return Spelling(kind, style, unit, in_doubt), read_first | read_second
