@@ -18,9 +18,14 @@ _MOST_REFITS = 64  # in one step
 class Refit:
     terms: Subset
     value: float
-    floor: float  # no weights on these terms do better; it is `value` once the fit has converged
+    floor: float  # no weights on these terms do better
     weights: Floats  # outputs × (whatever every fit has, then these terms)
     costs: Floats  # roughly, of dropping each of the terms
+    separates: bool = False  # the objective has no minimum, and these weights only approach it
+
+    @property
+    def has_converged(self) -> bool:
+        return self.floor == self.value
 
 
 # The fits of some subsets, which may start from the fit of a similar one.

@@ -9,7 +9,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from leanfit.arrays import Floats, Ints
 from leanfit.solvers.subset.branching import Refit, branch
-from leanfit.solvers.subset.products import Products
+from leanfit.solvers.subset.products import Products, r_factor
 from leanfit.solvers.subset.record import Node, Record, Subset
 from leanfit.solvers.subset.squares import Squares
 from leanfit.solvers.subset.terms import Terms
@@ -24,12 +24,19 @@ def is_collinear(products: Products, terms: Terms) -> bool:
     live, outputs = np.concatenate([terms.kept, terms.candidates]), len(products.cross)
     if not products.has_gram or len(live) < 2:
         return False
-    factor, order, rank, _ = lapack.dpstrf(products.block(live)[outputs:, outputs:], tol=_BLURRED)
+    gram = products.block(live)[outputs:, outputs:]
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=_BLURRED)
     if rank == len(live):
         return False
-    fits = solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
-    relations = np.hstack([-fits.T, np.eye(len(live) - rank)])
-    return bool(products.mean_squares(live[order - 1], relations).max() > _DEPENDENT**2)
+    relations = np.zeros((len(live) - rank, len(live)))
+    relations[:, order[:rank] - 1] = -solve_triangular(factor[:rank, :rank], factor[:rank, rank:]).T
+    relations[:, order[rank:] - 1] = np.eye(len(relations))
+    # With more terms than rows, those relations are exact even where two terms are only near.
+    is_near = np.tril(1 - gram**2 < _BLURRED, -1) & (terms.ridge.max() < _BLURRED)
+    later = np.flatnonzero(is_near.any(axis=1))
+    earlier, pairs = is_near[later].argmax(axis=1), np.eye(len(live))[later]
+    pairs[np.arange(len(later)), earlier] = -gram[later, earlier]
+    return bool(products.mean_squares(live, np.vstack([relations, pairs])).max() > _DEPENDENT**2)
 
 
 class Collinear(Squares):
@@ -64,20 +71,38 @@ class Collinear(Squares):
             for subset in subsets
         ]
 
+    def independent(self, subset: Subset) -> Subset:
+        places = self._factor(subset)[0] - len(self._terms.kept)
+        return tuple(subset[at] for at in places if at >= 0)
+
+    def orthonormal_basis(self, subset: Subset) -> Floats:
+        """Combinations of the kept terms and a subset, one a row; a dependent term's row is 0."""
+        used, inverse, _ = self._factor(subset)
+        basis = np.zeros((len(self._terms.kept) + len(subset),) * 2)
+        basis[used[:, None], used] = inverse.T
+        return basis
+
     def _fit(self, subset: Subset) -> Refit:
-        n_kept, outputs = len(self._terms.kept), self._outputs
+        used, inverse, targets = self._factor(subset)
+        n_kept = len(self._terms.kept)
+        weights, costs = (
+            np.zeros((self._outputs, n_kept + len(subset))),
+            np.zeros(n_kept + len(subset)),
+        )
+        weights[:, used] = (inverse @ targets[: len(used)]).T
+        costs[used] = np.square(weights[:, used]).sum(axis=0) / np.square(inverse).sum(axis=1)
+        value = float(np.square(targets[len(used) :]).sum())
+        return Refit(subset, value, value, weights, costs[n_kept:])
+
+    def _factor(self, subset: Subset) -> tuple[Ints, Floats, Floats]:
+        """Of the kept terms and a subset: which are independent, R's inverse, and Qᵀy."""
+        n_kept = len(self._terms.kept)
         columns = np.array([*range(n_kept), *(n_kept + term for term in subset)], dtype=np.intp)
         used = np.arange(len(columns))
         while True:
-            picked = self._triangle[:, np.append(columns[used], np.arange(-outputs, 0))]
-            triangle, count = np.linalg.qr(picked, mode="r"), len(used)
+            picked = self._triangle[:, np.append(columns[used], np.arange(-self._outputs, 0))]
+            triangle, count = r_factor(picked), len(used)
             dependent = np.flatnonzero(abs(triangle.diagonal()[:count]) <= _DEPENDENT)
             if not len(dependent):
-                break
+                return used, np.linalg.inv(triangle[:count, :count]), triangle[:, count:]
             used = np.delete(used, dependent[0])
-        inverse = np.linalg.inv(triangle[:count, :count])
-        weights, costs = np.zeros((outputs, len(columns))), np.zeros(len(columns))
-        weights[:, used] = (inverse @ triangle[:count, count:]).T
-        costs[used] = np.square(weights[:, used]).sum(axis=0) / np.square(inverse).sum(axis=1)
-        value = float(np.square(triangle[count:, count:]).sum())
-        return Refit(subset, value, value, weights, costs[n_kept:])

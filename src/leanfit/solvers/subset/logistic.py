@@ -14,7 +14,9 @@ from leanfit.kernels.subset_tree import DEPENDENT, level
 from leanfit.problem.design import InMemory, Rows, add_each
 from leanfit.problem.problem import Problem
 from leanfit.solvers.subset.branching import Refit, branch
-from leanfit.solvers.subset.newton import Newton, pointwise
+from leanfit.solvers.subset.collinear import Collinear
+from leanfit.solvers.subset.likelihood import pointwise
+from leanfit.solvers.subset.newton import Newton
 from leanfit.solvers.subset.perspective import conjugate
 from leanfit.solvers.subset.quadratic import largest, swap_gains
 from leanfit.solvers.subset.record import Node, Record, Subset, as_subset
@@ -38,7 +40,10 @@ class Logistic(Objective):
         self, problem: Problem, fit: int, terms: Terms, squares: Squares, deadline: float
     ) -> None:
         self._design, self._terms, self._squares = problem.design, terms, squares
-        self._newton = Newton(problem, fit, terms)
+        whiten = None
+        if isinstance(squares, Collinear) and not terms.ridge.any():
+            whiten = squares.orthonormal_basis
+        self._newton = Newton(problem, fit, terms, whiten)
         self.candidates, self.unit, self.deadline = terms.candidates, self._newton.unit, deadline
         n_weights = (len(terms.kept) + len(terms.candidates)) * terms.loss.n_outputs
         self.can_branch = n_weights <= _MOST_TREE_WEIGHTS
@@ -56,31 +61,36 @@ class Logistic(Objective):
         known = self._known
         new = [subset for subset in dict.fromkeys(subsets) if subset not in known]
         fits = self._newton.fit(new, near, deadline or self.deadline, cutoff)
-        known.update((fit.terms, fit) for fit in fits if fit.floor == fit.value)
+        known.update((fit.terms, fit) for fit in fits if fit.has_converged)
         if len(known) > _MOST_REMEMBERED:
             self._known = {}
         fresh = dict(zip(new, fits, strict=True))
         return [fresh.get(subset) or known[subset] for subset in subsets]
 
     def select_forward(self, records: Sequence[Record]) -> None:
-        """Where time is short or passes are dear, the sizes take least squares' subsets."""
+        """First take least squares' subsets, which is quick, and then select as time allows."""
         self._rough = {record.size: Record(record.size) for record in records}
         self._squares.select_forward(list(self._rough.values()))
-        [fit] = self._fit([()], None, math.inf)
-        waiting = list(records)
-        while waiting and isinstance(self._design, InMemory) and time.monotonic() < self.deadline:
-            if len(fit.terms) < waiting[0].size:
-                fit = self._grown(fit)
-            elif fit.floor == fit.value:
-                waiting.pop(0).offer(fit.value, fit.terms)
-            else:
-                break
-        subsets = [self._rough[record.size].terms for record in waiting]
-        for record, rough in zip(waiting, self._fit(subsets, None, math.inf), strict=True):
-            record.offer(rough.value, rough.terms)
-        for record in records:
+        subsets = [rough.terms for rough in self._rough.values()]
+        if isinstance(self._design, InMemory):
+            fits: list[Refit] = []
+            for subset in subsets:
+                fits += self._fit([subset], fits[-1] if fits else None, math.inf)
+        else:
+            fits = self._fit(subsets, None, math.inf)
+        for record, fit in zip(records, fits, strict=True):
+            record.offer(fit.value, fit.terms)
             if record.size in (0, len(self.candidates)):
-                record.raise_floor(self._fit([record.terms], None)[0].floor)
+                record.raise_floor(fit.floor)
+        halfway = (time.monotonic() + self.deadline) / 2
+        [fit] = self._fit([()], None)
+        for record in records:
+            while len(fit.terms) < record.size and not record.is_proved:
+                if time.monotonic() > halfway:
+                    return
+                fit = self._grown(fit)
+            if fit.has_converged and len(fit.terms) == record.size:
+                record.offer(fit.value, fit.terms)
 
     def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
         """Swap down from this size's best, its neighbours', least squares', or a kicked best."""
@@ -104,7 +114,7 @@ class Logistic(Objective):
                 weakest = largest(-fit.costs, self._trials(fit))
                 fit = self._best_of([as_subset(np.delete(fit.terms, at)) for at in weakest], fit)
             else:
-                if fit.floor == fit.value:
+                if fit.has_converged:
                     record.offer(fit.value, fit.terms)
                 swapped = self._swapped(fit)
                 if level(swapped.value) >= level(fit.value):
@@ -159,7 +169,7 @@ class Logistic(Objective):
         if terms.ridge.min() <= DEPENDENT:
             return
         [fit] = self._fit([record.terms], None)
-        if fit.floor == fit.value:
+        if fit.has_converged:
             slopes, active = self._local_model(fit)[-1], self._with_kept(fit.terms)
             own = (np.square(slopes[:, active]) / terms.ridge[active]).sum()
             excess = (conjugate(slopes, terms, record.size) - own) / (2 * self.unit)
@@ -171,6 +181,8 @@ class Logistic(Objective):
     def refit(self, subsets: list[Subset]) -> list[tuple[Ints, Floats, Floats]]:
         terms, first = self._terms, int(self._newton.has_intercept)
         subsets = [self._squares.independent(subset) for subset in subsets]
+        # Weights that have no optimum would otherwise depend on where their fit had started.
+        self._known = {subset: fit for subset, fit in self._known.items() if not fit.separates}
         return [
             terms.in_user_units(
                 self._with_kept(fit.terms),
@@ -187,9 +199,10 @@ def _local_model(
     """With three or more classes, every output is given the classes' mean curvature."""
     ones = np.ones((weights.shape[1] - len(active), len(rows)))
     columns, shares = np.vstack([ones, terms.columns(rows, active)]), terms.weights(rows)
-    _, residuals, _, curvatures = pointwise(weights @ columns, terms.loss.targets(rows.y))
+    targets = terms.loss.targets(rows.y)
+    _, means, curvatures = pointwise(weights @ columns, targets)
     curvature = shares * curvatures.sum(axis=0) / (terms.loss.n_classes - 1)
     bent = columns * curvature
-    products = terms.times(rows, np.vstack([bent, -residuals * shares]))
+    products = terms.times(rows, np.vstack([bent, (targets - means) * shares]))
     diagonal = terms.squares(rows, curvature)
     return bent @ columns.T, products[: len(bent)], diagonal, products[len(bent) :]

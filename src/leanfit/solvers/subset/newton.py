@@ -5,26 +5,39 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from leanfit.arrays import Floats, Ints
-from leanfit.problem.design import InMemory, Rows
+from leanfit.problem.design import InMemory, Rows, add_each
 from leanfit.problem.problem import Problem
 from leanfit.solvers.subset.branching import Refit
+from leanfit.solvers.subset.likelihood import FIRST_TERM, ONES, PADDING, Run
 from leanfit.solvers.subset.record import Subset
 from leanfit.solvers.subset.terms import Terms
-from leanfit.threads import raise_if_stopped
 
 _CONVERGED = 1e-14  # Newton decrement
 _STALLED = 1e-12  # the decrement at which rounding may hide a step's gain
+_RUNAWAY = 1e-3  # a step this long at convergence means that there is no optimum
 _DAMPING = 1e-13
 _MOST_STEPS = 300
 _MOST_GATHERED = 3e7  # numbers
-_BLOCK = 2**17  # numbers that stay in cache
-# Of the subsets at some positions, with some weights: one row each of value, gradient and Hessian.
-Measure = Callable[[Ints, Floats], Floats]
+# The losses, gradients and Hessians of the subsets at some positions, with some weights.
+Measure = Callable[[Ints, Floats], tuple[Floats, Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class _Descents:
+    """Where each fit of a batch stands."""
+
+    weights: Floats
+    steps: Floats
+    values: Floats
+    floors: Floats
+    hessians: Floats
 
 
 class Newton:
@@ -34,10 +47,14 @@ class Newton:
     Where a subset separates classes there is no optimum, and that rule stops at large, finite
     weights whose objective is as near to the infimum. Weights are those of the intercept, the
     kept terms and the subset's terms, in that order.
+
+    For nearly dependent terms, `whiten` gives the combinations of them that are orthonormal.
     """
 
-    def __init__(self, problem: Problem, fit: int, terms: Terms) -> None:
-        self._design, self._terms = problem.design, terms
+    def __init__(
+        self, problem: Problem, fit: int, terms: Terms, whiten: Callable[[Subset], Floats] | None
+    ) -> None:
+        self._design, self._terms, self._whiten = problem.design, terms, whiten
         self.has_intercept = problem.intercept == "free"
         self.unit = float(problem.null_objectives[fit])
         if not self.has_intercept:
@@ -45,61 +62,74 @@ class Newton:
         self.n_common = self.has_intercept + len(terms.kept)
 
     def fit(
+        self, subsets: list[Subset], near: Refit | None, deadline: float, cutoff: float
+    ) -> list[Refit]:
+        """Start from `near`. End early at the deadline, or if a fit will stay above `cutoff`."""
+        if self._whiten is None:
+            return self._fit(subsets, near, None, deadline, cutoff) if subsets else []
+        return [
+            self._fit([subset], None, self._whiten(subset), deadline, cutoff)[0]
+            for subset in subsets
+        ]
+
+    def _fit(
         self,
         subsets: list[Subset],
         near: Refit | None,
-        deadline: float = math.inf,
-        cutoff: float = math.inf,
+        basis: Floats | None,
+        deadline: float,
+        cutoff: float,
     ) -> list[Refit]:
-        """Start from `near`. A fit ends early at the deadline, or if it will stay above `cutoff`."""
-        if not subsets:
-            return []
-        terms, outputs = self._terms, self._terms.loss.n_outputs
-        union = sorted(set().union(*subsets))
+        terms, outputs, count = self._terms, self._terms.loss.n_outputs, len(subsets)
+        union, first_free = sorted(set().union(*subsets)), FIRST_TERM + len(terms.kept)
         chosen = np.concatenate([terms.kept, terms.candidates[union]])
-        # A subset's slots point into: a column of zeros for padding, the ones, and the chosen.
-        common = list(range(2 - self.has_intercept, 2 + len(terms.kept)))
-        slot_of = {term: 2 + len(terms.kept) + at for at, term in enumerate(union)}
-        slots = np.zeros((len(subsets), max(1, len(common) + max(map(len, subsets)))), np.intp)
-        for row, subset in zip(slots, subsets, strict=True):
-            row[: len(common) + len(subset)] = common + [slot_of[term] for term in subset]
-        null = np.zeros((outputs, 2 + len(chosen)))
-        null[:, 1] = terms.null_intercepts
+        common = list(range(ONES if self.has_intercept else FIRST_TERM, first_free))
+        slot_of = {term: slot for slot, term in enumerate(union, first_free)}
+        widths = [len(common) + len(subset) for subset in subsets]
+        slots = np.full((count, max(1, *widths)), PADDING)
+        for row, subset, width in zip(slots, subsets, widths, strict=True):
+            row[:width] = common + [slot_of[term] for term in subset]
+        null = np.zeros((outputs, FIRST_TERM + len(chosen)))
+        null[:, ONES] = terms.null_intercepts - (outputs > 1) * terms.null_intercepts.mean()
         start = null.copy()
         if near is not None:
-            start[:, common + [slot_of.get(term, 0) for term in near.terms]] = near.weights
-            start[:, 0] = 0
-        ridges = np.append([1.0, 0.0], terms.ridge[chosen])[slots]
-        null, start = (
-            np.moveaxis(w[:, slots], 1, 0).reshape(len(slots), -1) for w in (null, start)
+            start[:, common + [slot_of.get(term, PADDING) for term in near.terms]] = near.weights
+            start[:, PADDING] = 0
+        null, start = (np.moveaxis(w[:, slots], 1, 0).reshape(count, -1) for w in (null, start))
+        ridges = np.tile(np.append([1.0, 0.0], terms.ridge[chosen])[slots], outputs)
+        found = self._descend(
+            self._measure(chosen, basis, slots), ridges, null, start, deadline, cutoff
         )
-        measure = self._measure(chosen, slots)
-        values, floors, weights, hessians = self._descend(
-            measure, np.tile(ridges, outputs), null, start, deadline, cutoff
-        )
-        weights = weights.reshape(len(slots), outputs, -1)
-        if outputs > 1:
-            weights -= weights.mean(axis=1, keepdims=True)
-        costs = _drop_costs(weights, hessians)
+        separates = abs(found.steps).max(axis=1) > _RUNAWAY
+        weights = (found.weights + found.steps * ~separates[:, None]).reshape(count, outputs, -1)
+        costs = _drop_costs(weights, found.hessians)
+        if basis is not None:
+            own = weights[0, :, int(self.has_intercept) : widths[0]]
+            own[:] = own @ basis
         return [
             Refit(
                 subset,
-                float(values[at]),
-                float(floors[at]),
-                weights[at, :, : len(common) + len(subset)].copy(),
-                costs[at, len(common) : len(common) + len(subset)].copy(),
+                float(found.values[at]),
+                float(found.floors[at]),
+                weights[at, :, :width].copy(),
+                costs[at, len(common) : width].copy(),
+                bool(separates[at]),
             )
-            for at, subset in enumerate(subsets)
+            for at, (subset, width) in enumerate(zip(subsets, widths, strict=True))
         ]
 
-    def _measure(self, chosen: Ints, slots: Ints) -> Measure:
-        design, terms = self._design, self._terms
+    def _measure(self, chosen: Ints, basis: Floats | None, slots: Ints) -> Measure:
+        design, gather = (
+            self._design,
+            partial(Run.of, terms=self._terms, chosen=chosen, basis=basis),
+        )
         if isinstance(design, InMemory) and design.n_rows * len(chosen) <= _MOST_GATHERED:
-            gathered = _gather(design.rows, terms, chosen)
-            return lambda at, weights: _derivatives(gathered, terms, slots[at], weights)
+            run = gather(design.rows)
+            return lambda at, weights: run.derivatives(slots[at], weights)
         return lambda at, weights: design.total(
-            partial(_of_rows, terms=terms, chosen=chosen, slots=slots[at], weights=weights),
-            width=len(chosen) + 2,
+            partial(_derivatives, gather=gather, slots=slots[at], weights=weights),
+            add_each,
+            width=FIRST_TERM + len(chosen),
         )
 
     def _descend(
@@ -110,7 +140,7 @@ class Newton:
         start: Floats,
         deadline: float,
         cutoff: float,
-    ) -> tuple[Floats, Floats, Floats, Floats]:
+    ) -> _Descents:
         count, width = start.shape
         weights, steps = null.copy(), start - null
         # A start that is worse than no terms at all is given up.
@@ -118,19 +148,21 @@ class Newton:
         floors, hessians = np.zeros(count), np.tile(np.eye(width), (count, 1, 1))
         diagonal, live = np.arange(width), np.arange(count)
         for _ in range(_MOST_STEPS):
-            raise_if_stopped()
             trial = weights[live] + steps[live]
-            sums = measure(live, trial)
-            value = (sums[:, 0] + (ridges[live] * trial**2).sum(axis=1) / 2) / self.unit
+            loss, gradient, hessian = measure(live, trial)
+            value = (loss + (ridges[live] * trial**2).sum(axis=1) / 2) / self.unit
             helps = (value < values[live]) | (decrements[live] < _STALLED)
             missed, moved = live[~helps], live[helps]
-            steps[missed] *= np.where(np.isinf(decrements[missed]), 0, 0.5)[:, None]
-            values[missed[np.isinf(decrements[missed])]] = np.inf
-            gradient = sums[helps, 1 : 1 + width] + ridges[moved] * trial[helps]
-            hessian = sums[helps, 1 + width :].reshape(-1, width, width)
+            is_fresh = np.isinf(decrements[missed])
+            steps[missed] *= np.where(is_fresh, 0, 0.5)[:, None]
+            values[missed[is_fresh]] = np.inf
+            gradient, hessian = gradient[helps] + ridges[moved] * trial[helps], hessian[helps]
             hessian[:, diagonal, diagonal] *= 1 + _DAMPING
             hessian[:, diagonal, diagonal] += ridges[moved] + 1e-20
             step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
+            if (outputs := self._terms.loss.n_outputs) > 1:  # a shift of all classes is no move
+                by_class = step.reshape(len(step), outputs, width // outputs)
+                step = (by_class - by_class.mean(axis=1, keepdims=True)).reshape(step.shape)
             decrement = abs((step * gradient).sum(axis=1)) / self.unit
             has_converged = (decrement < _CONVERGED) | (
                 (decrement < _STALLED) & (decrement >= decrements[moved])
@@ -139,14 +171,17 @@ class Newton:
             steps[moved] = step * (reach / np.maximum(abs(step).max(axis=1), reach))[:, None]
             weights[moved], values[moved] = trial[helps], value[helps]
             hessians[moved], decrements[moved] = hessian, decrement
-            done = moved[has_converged]
-            floors[done] = values[done]
+            floors[moved[has_converged]] = values[moved[has_converged]]
             is_over = np.zeros(len(live), dtype=bool)
             is_over[helps] = has_converged | (value[helps] - 2 * decrement > cutoff)
             live = live[~is_over]
             if not len(live) or time.monotonic() > deadline:
                 break
-        return np.minimum(values, 1.0), floors, weights, hessians
+        return _Descents(weights, steps, values, floors, hessians)
+
+
+def _derivatives(rows: Rows, gather: Callable[[Rows], Run], slots: Ints, weights: Floats) -> Any:
+    return gather(rows).derivatives(slots, weights)
 
 
 def _drop_costs(weights: Floats, hessians: Floats) -> Floats:
@@ -157,70 +192,3 @@ def _drop_costs(weights: Floats, hessians: Floats) -> Floats:
         padded += np.tile(np.eye(width), (outputs, outputs))
     spreads = np.linalg.inv(padded).diagonal(axis1=1, axis2=2).reshape(count, outputs, width)
     return (weights**2 / spreads).sum(axis=1)
-
-
-def _gather(rows: Rows, terms: Terms, chosen: Ints) -> tuple[Floats, Floats, Floats]:
-    shares = terms.weights(rows)
-    used = np.flatnonzero(shares)
-    columns = np.zeros((2 + len(chosen), len(used)))
-    columns[1], columns[2:] = 1, terms.columns(rows, chosen)[:, used]
-    return columns, rows.y[used], shares[used]
-
-
-def _of_rows(rows: Rows, terms: Terms, chosen: Ints, slots: Ints, weights: Floats) -> Floats:
-    return _derivatives(_gather(rows, terms, chosen), terms, slots, weights)
-
-
-def _derivatives(
-    gathered: tuple[Floats, Floats, Floats], terms: Terms, slots: Ints, weights: Floats
-) -> Floats:
-    columns, y, shares = gathered
-    width = weights.shape[1]
-    length = max(512, _BLOCK // width)
-    batch = max(1, _BLOCK // (width * max(1, min(length, len(y)))))
-    sums = np.zeros((len(slots), 1 + width + width**2))
-    for first in range(0, len(y), length):
-        raise_if_stopped()
-        run = slice(first, first + length)
-        targets = terms.loss.targets(y[run])
-        for at in range(0, len(slots), batch):
-            some = slice(at, at + batch)
-            sums[some] += _block_sums(
-                columns[slots[some], run], targets, shares[run], weights[some]
-            )
-    return sums
-
-
-def _block_sums(columns: Floats, targets: Floats, shares: Floats, weights: Floats) -> Floats:
-    count, width, _ = columns.shape
-    outputs, transposed = len(targets), columns.transpose(0, 2, 1)
-    losses, residuals, means, curvatures = pointwise(
-        weights.reshape(count, outputs, width) @ columns, targets
-    )
-    own = (columns[:, None] * (curvatures * shares)[:, :, None]).reshape(count, outputs * width, -1)
-    hessians = own = own @ transposed
-    if outputs > 1:
-        tilted = columns[:, None] * (means * np.sqrt(shares))[:, :, None]
-        tilted = tilted.reshape(count, outputs * width, -1)
-        hessians = -tilted @ tilted.transpose(0, 2, 1)
-        for first in range(0, outputs * width, width):
-            at = slice(first, first + width)
-            hessians[:, at, at] = own[:, at]
-    parts = losses @ shares, (residuals * shares) @ transposed, hessians
-    return np.hstack([part.reshape(count, -1) for part in parts])
-
-
-def pointwise(predictor: Floats, targets: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each row's loss, and for each output its residual, mean and curvature, from one `exp`."""
-    if len(targets) == 1:
-        odds = np.exp(-abs(predictor))
-        likelier = 1 / (1 + odds)
-        means = np.where(predictor > 0, likelier, odds * likelier)
-        losses = np.maximum(predictor * (1 - 2 * targets), 0) - np.log(likelier)
-        return losses[..., 0, :], means - targets, means, odds * likelier**2
-    shifted = predictor - predictor.max(axis=-2, keepdims=True)
-    odds = np.exp(shifted)
-    totals = odds.sum(axis=-2, keepdims=True)
-    means = odds / totals
-    losses = np.log(totals[..., 0, :]) - (shifted * targets).sum(axis=-2)
-    return losses, means - targets, means, means * ((1 - np.eye(len(targets))) @ means)

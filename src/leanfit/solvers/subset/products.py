@@ -142,8 +142,12 @@ def _with_each_other(rows: Rows, terms: Terms, chosen: Ints) -> Floats:
 
 def _triangle(rows: Rows, terms: Terms, chosen: Ints) -> Floats:
     columns = np.vstack([terms.columns(rows, chosen), terms.targets(rows)])
-    return np.linalg.qr((columns * np.sqrt(terms.weights(rows))).T, mode="r")
+    return r_factor((columns * np.sqrt(terms.weights(rows))).T)
 
 
 def _stack(upper: Floats, lower: Floats) -> Floats:
-    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+    return r_factor(np.vstack([upper, lower]))
+
+
+def r_factor(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -87,18 +87,20 @@ def solve_subsets(
 def _objective(problem: Problem, fit: int, ridge: float, kept: Ints, deadline: float) -> Objective:
     terms = Terms.of(problem, fit, ridge, kept)
     if problem.loss.is_squared:
-        products = Products(problem, fit, terms)
-        if is_collinear(products, terms):
-            return Collinear(products, terms)
-        return Squares(products, products.without_copies(terms))
+        return _squares(problem, fit, terms)
     intercepts = np.zeros(problem.loss.n_outputs)
     if problem.intercept == "free":
         intercepts = 2 * problem.class_shares[fit, -len(intercepts) :] - 1
     signs = replace(terms, loss=Loss(True, problem.loss.n_classes), null_intercepts=intercepts)
-    products = Products(problem, fit, signs)
-    signs = products.without_copies(signs)
-    terms = replace(terms, candidates=signs.candidates)
-    return Logistic(problem, fit, terms, Squares(products, signs), deadline)
+    squares = _squares(problem, fit, signs)
+    return Logistic(problem, fit, replace(terms, candidates=squares.candidates), squares, deadline)
+
+
+def _squares(problem: Problem, fit: int, terms: Terms) -> Squares:
+    products = Products(problem, fit, terms)
+    if is_collinear(products, terms):
+        return Collinear(products, terms)
+    return Squares(products, products.without_copies(terms))
 
 
 def _path(problem: Problem, fit: int, search: Search, sizes: Ints) -> Path:

@@ -112,7 +112,7 @@ class _Tree(_Job):
         self._serials = itertools.count()
         self._subsets = 0  # in the open and taken nodes
         self._steps = 0
-        self._last_review = 0.0, 0
+        self._last_review = 0.0, 0, 0.0
         self._is_hopeless = False
         self._push(Node(np.full(len(objective.candidates), FREE, np.int8), 0.0))
 
@@ -145,13 +145,19 @@ class _Tree(_Job):
         heapq.heappush(self._open, (node.bound, -subsets, next(self._serials), node))
 
     def _review(self) -> None:
-        """Give up if, at the pace since the last review, the subsets would last far too long."""
-        seconds, subsets = self._last_review
-        self._last_review = self.seconds, self._subsets
-        if subsets:
-            left = (self.objective.deadline - time.monotonic()) * thread_count()
-            settled = (subsets - self._subsets) / subsets
-            self._is_hopeless = self.seconds - seconds > _OUT_OF_REACH * settled * left
+        """Give up if, at the pace since half as many steps, no proof is anywhere near."""
+        seconds, subsets, floor = self._last_review
+        self._last_review = self.seconds, self._subsets, self.record.floor
+        if not subsets:
+            return
+        left = max(0, self.objective.deadline - time.monotonic()) * thread_count()
+        settled = (subsets - self._subsets) / subsets
+        # The floor tends to rise by as much each time that the work doubles.
+        doublings = math.log2(1 + _OUT_OF_REACH * left / self.seconds)
+        self._is_hopeless = (
+            self.seconds - seconds > _OUT_OF_REACH * settled * left
+            and self.record.gap > doublings * (self.record.floor - floor)
+        )
 
 
 class Search:

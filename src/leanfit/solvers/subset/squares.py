@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Sequence
@@ -9,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigvalsh
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.kernels.subset_swaps import descend
-from leanfit.kernels.subset_tree import DEPENDENT, RESOLUTION, explore
+from leanfit.kernels.subset_tree import DEPENDENT, FREE, RESOLUTION, explore
 from leanfit.solvers.subset.perspective import perspective_bound
 from leanfit.solvers.subset.products import Products
 from leanfit.solvers.subset.quadratic import largest, regress_out, swap_gains, swept
@@ -24,6 +25,7 @@ _MOST_TREE_TERMS = 1500
 _STEP_WORK = 5e6  # operations in one step of the tree
 _STACK = 8e6  # numbers
 _POOL = 400  # terms that a restart swaps among, where there is no Gram matrix of all
+_PAIRED = 300  # terms in a block, when pairs are tried a block against a block
 _FETCHED = 12  # rows of the Gram matrix that one pass gives for about the price of one
 _KICKS = 40  # in one restart
 _IDLE = 1e-24  # a term that lowers the objective by less is only there by rounding
@@ -146,11 +148,32 @@ class Squares(Objective):
         return np.unique(np.concatenate(parts))
 
     def relax(self, record: Record) -> None:
-        if self._terms.ridge.min() > DEPENDENT:
+        if record.size == 2 and not self.can_branch and self._try_all_pairs(record):
+            record.raise_floor(record.value)
+        elif self._terms.ridge.min() > DEPENDENT:
             start = self.candidates[list(record.terms)]
             record.raise_floor(
                 perspective_bound(self._products, self._terms, start, record.size, self.deadline)
             )
+
+    def _try_all_pairs(self, record: Record) -> bool:
+        """Without a Gram matrix of all terms. Gives up as soon as it is too slow to finish."""
+        blocks = np.array_split(
+            np.arange(len(self.candidates)), len(self.candidates) // _PAIRED + 2
+        )
+        meetings, started = list(itertools.combinations(blocks, 2)), time.monotonic()
+        for done, meeting in enumerate(meetings):
+            raise_if_stopped()
+            if (time.monotonic() - started) * len(meetings) > (done + 1) * (
+                self.deadline - started
+            ) / 2:
+                return False
+            pool = np.concatenate(meeting)
+            self._offer(
+                record,
+                as_subset(pool[_best_pair(self._block(self.candidates[pool]), self._outputs)]),
+            )
+        return True
 
     def explore(self, record: Record, node: Node) -> list[Node]:
         with self._lock:
@@ -197,7 +220,7 @@ class Squares(Objective):
             triangle = products.triangle(union)
             for at in delicate:
                 columns = triangle[:, np.searchsorted(union, fits[at][0])]
-                fits[at] = fits[at][0], np.linalg.lstsq(columns, triangle[:, len(union) :])[0].T
+                fits[at][1][:] = np.linalg.lstsq(columns, triangle[:, len(union) :])[0].T
         return [self._in_user_units(*fit) for fit in fits]
 
     def _in_user_units(self, chosen: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
@@ -205,10 +228,18 @@ class Squares(Objective):
         return self._terms.in_user_units(chosen, weights, self._terms.null_intercepts)
 
 
+def _best_pair(gram: Floats, outputs: int) -> Flags:
+    """The tree of size 2, which needs no backward tableau."""
+    best, unpriced = np.zeros(len(gram) - outputs, dtype=bool), np.zeros(len(gram))
+    root = np.stack([gram, gram]), unpriced, np.inf, unpriced
+    roles = np.full((1, len(best)), FREE, np.int8)
+    explore(*root, 0, 2, 2.0, best, roles, np.zeros(1), np.inf)
+    return best
+
+
 def load_kernels() -> None:
     """Run each kernel on a toy, so that compiling it is over before a search's clock starts."""
-    gram, chosen = np.eye(2), np.ones(1, dtype=np.int64)
-    backward, sure, _ = swept(gram, 1)
+    gram, chosen = np.eye(3), np.ones(1, dtype=np.int64)
+    swept(gram, 1)
     descend(gram, 1, chosen, 1, 1, chosen.copy())
-    root, roles = (np.stack([gram, backward]), sure, 0.0, sure), np.ones((2, 1), np.int8)
-    explore(*root, 1, 1, 0.0, np.ones(1, dtype=bool), roles, np.zeros(2), 0.0)
+    _best_pair(gram, 1)
