@@ -77,8 +77,10 @@ def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
 
 
 def as_text(array: pa.Array) -> pa.Array:
-    """As strings, empty for null."""
+    """As strings, empty for null and NaN."""
     text = array if array.type == pa.string() else array.cast(pa.string())
+    if pa.types.is_floating(array.type):
+        text = pc.if_else(pc.is_nan(array), string(""), text)
     return pc.coalesce(text, string("")) if text.null_count else text
 
 

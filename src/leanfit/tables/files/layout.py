@@ -99,6 +99,7 @@ class _Body:
         self.rows = [row for row in lower if len(row) == self.width][:12]
         seen = [j for j in range(self.width) if min(j, self.width - 1 - j) < _COLUMNS_SEEN]
         self.used = [j for j in seen if any(row[j] for row in self.rows)]
+        self.last = max(j for row in self.rows for j, cell in enumerate(row) if cell)
         self.typed = []  # columns of numbers or dates
         for j in self.used:
             cells = [row[j] for row in self.rows if not is_gap(row[j])]
@@ -107,9 +108,11 @@ class _Body:
 
     def filled(self, row: Row) -> float:
         """The share of columns with a cell, but for the first, which a title also fills."""
-        columns = self.used[1:] or self.used
-        shift = len(row) == self.width - 1 > 1  # a header without R's row names
-        return sum(j - shift < len(row) and bool(row[j - shift]) for j in columns) / len(columns)
+        columns = self.used[1:] or [self.last]
+        shift = len(row) == self.last > 0  # a header without R's row names
+        share = sum(j - shift < len(row) and bool(row[j - shift]) for j in columns) / len(columns)
+        fits = not shift and not any(row[self.width :])
+        return share if fits else 0.9 * share
 
     def count(self, row: Row) -> tuple[int, int]:
         """How many values, and how many words, the row has where values belong."""
@@ -142,12 +145,12 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
         filled = body.filled(names)
         is_set_apart = number + 1 not in rows and number < max(rows)
         if row[0].startswith("# ") or names != row:  # a comment, unless nothing better follows
-            filled = 0.5 * (len(names) == body.width and not values)
+            filled *= 0.8 * (len(names) == body.width and not values)
         elif not body.typed:
-            filled = 1.0 if filled > 0.5 and len(row) <= body.width + 1 else filled / 2
+            filled = 1.0 if filled > 0.5 and len(row) == body.width else filled
         elif values and fullest > 0.5:
             break
-        elif values and filled > 0.5 and not is_set_apart:
+        elif values and filled > 0.5 and len(row) > body.last and not is_set_apart:
             if words or _counts_up(row):
                 return number
             break
@@ -157,9 +160,7 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
         if filled > fullest or (words and filled == fullest > 0 and number - 1 not in rows):
             best, fullest = number, filled
     first = _first_data(rows, body)
-    if best and len(rows[best]) >= body.width - 1:
-        return best
-    if not body.count(rows[first])[0] or (len(rows[min(rows)]) > 1 and first > min(rows)):
+    if best or not body.count(rows[first])[0]:
         return best or min(rows)
     raise InputError(
         f"{name} seems to have no header, since row {first} holds {listed(rows[first], 3)}. Add "
@@ -169,9 +170,7 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
 
 def _uncommented(row: Row, width: int) -> Row:
     """A header as NumPy writes it, after a hash sign."""
-    if row[0] == "#" and len(row) > width:
-        return row[1:]
-    return [row[0].removeprefix("# "), *row[1:]]
+    return row[1:] if row[0] == "#" and len(row) > width else row
 
 
 def _counts_up(row: Row) -> bool:

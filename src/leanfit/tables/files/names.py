@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from leanfit.errors import InputError, suggest
 from leanfit.tables.table import unique_names
 
-_LOOSER: tuple[Callable[[str], str], ...] = (
-    str,
-    lambda name: unicodedata.normalize("NFKC", name).strip().casefold(),
-    lambda name: re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold(),
-)
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _words(name: str) -> str:
+    """Without the hash sign that NumPy puts before a header, too."""
+    return re.sub(r"[\s_]+", " ", _folded(name)).removeprefix("# ")
 
 
 def resolve_column(reference: str, names: Sequence[str], source: str = "The table") -> str:
@@ -31,7 +34,7 @@ def resolve_column(reference: str, names: Sequence[str], source: str = "The tabl
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """For each wanted name that has one, the only name that spells it most closely."""
     found: dict[str, str] = {}
-    for fold in _LOOSER:
+    for fold in (str, _folded, _words):
         if len(found) == len(wanted):
             break
         taken = set(found.values())

@@ -69,12 +69,11 @@ def find_unit(texts: list[str]) -> tuple[str, int]:
     few texts have it, apart from the number, or nearly all of many.
     """
     measures = [match for text in texts if (match := _MEASURE.fullmatch(text))]
-    units = Counter(match[1] or match[2] for match in measures if match[1] or match[2])
-    for spaced, count in units.most_common(1):
-        unit = spaced.strip()
+    marks = [match[1] or match[2] for match in measures if match[1] or match[2]]
+    for unit, count in Counter(map(str.strip, marks)).most_common(1):
         if re.fullmatch(_CURRENCY, unit) or (unit == "%" and 2 * count >= len(texts)):
             return unit, len(measures)
-        on_all = count == len(texts) and (spaced != unit or count > 5)
+        on_all = count == len(texts) and (unit not in marks or count > 5)
         if (unit[0].isalpha() or unit[0] == "°") and (
             on_all or count > max(MANY, 0.8 * len(texts))
         ):

@@ -1,6 +1,7 @@
 """The unit of streaming: a part of one file, and the typed batches that it gives."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -57,7 +58,7 @@ class ColumnPiece(Piece):
         notes = (*self.reader.notes, *describe(self.spellings))
         names = list(dict.fromkeys(spelled.values()))
         sums = Sums()
-        for block in self.reader.blocks(names, self.part):
+        for block in _ahead(self.reader.blocks(names, self.part)):
             cells = dict(zip(names, block.columns, strict=True))
             table = Table(
                 len(block),
@@ -83,3 +84,12 @@ class ColumnPiece(Piece):
             place = f"{self.reader.file.name}, row {block.numbers[bad.row]}, column {name!r}"
             raise InputError(f"{place}: {bad}") from None
         return column
+
+
+def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Reads the next block while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block

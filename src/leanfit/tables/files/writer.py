@@ -42,8 +42,7 @@ def _cells(column: Any) -> pa.Array:
     if isinstance(column, pa.Array):
         return _escaped(column)
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
-        text = arrow.as_text(arrow.from_numpy(column))
-        return pc.if_else(arrow.from_numpy(np.isnan(column)), arrow.string(""), text)
+        return arrow.as_text(arrow.from_numpy(column))
     values = column.tolist() if isinstance(column, np.ndarray) else column
     return _escaped(arrow.strings("" if v is None or v != v else str(v) for v in values))
 
