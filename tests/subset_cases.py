@@ -1,5 +1,7 @@
 """Subset problems, and their answers by brute force."""
 
+import operator
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -7,13 +9,29 @@ from scipy import optimize, special
 
 from leanfit import threads
 from leanfit.penalties import L0
-from leanfit.problem.design import InMemory, Rows
+from leanfit.problem.design import Design, InMemory, Rows
 from leanfit.problem.folds import Folds
 from leanfit.problem.loss import Loss
 from leanfit.problem.problem import Problem
 from leanfit.solvers.subset import solve_subsets
 
 SQUARED = Loss()
+
+
+class Streamed(Design):
+    """Rows that can only be passed over, in three runs."""
+
+    def __init__(self, rows):
+        self._rows, self.passes = rows, 0
+        self.n_rows, self.n_terms = rows.X.shape
+
+    def total(self, measure, merge=operator.add, *, width=1):
+        self.passes += 1
+        runs = np.array_split(np.arange(self.n_rows), 3)
+        return reduce(merge, (measure(self._rows[run]) for run in runs))
+
+    def mapped(self, change, n_terms):
+        return Streamed(change(self._rows))
 
 
 def state(X, y, *, loss=SQUARED, weights=None, folds=0, intercept="free", design=InMemory):
@@ -40,6 +58,33 @@ def leaning(rng, n, p, correlation=0.5):
     for j in range(1, p):
         X[:, j] = correlation * X[:, j - 1] + np.sqrt(1 - correlation**2) * X[:, j]
     return X
+
+
+def awkward(rng, n, p):
+    """Columns with one of the usual dependences, or none, and a target that uses some."""
+    X = leaning(rng, n, p, rng.choice([0, 0.5, 0.95]))
+    kind = rng.choice(["plain", "copy", "total", "one-hot", "binary", "near copy", "constant"])
+    if p > 4:
+        match kind:
+            case "copy":
+                X[:, 3] = -2 * X[:, 0]
+            case "total":
+                X[:, 2] = X[:, 0] + X[:, 4]
+            case "one-hot":
+                X[:, 1:4] = np.eye(3)[rng.integers(3, size=n)]
+            case "binary":
+                X = 1.0 * (X > 0)
+            case "near copy":
+                X[:, 3] = X[:, 1] + 10.0 ** -rng.integers(3, 8) * rng.standard_normal(n)
+            case "constant":
+                X[:, 1] = 3
+    signal = X @ (rng.standard_normal(p) * (rng.random(p) < 0.5))
+    return X, signal + rng.choice([0, 0.3, 2]) * rng.standard_normal(n)
+
+
+def classes(y, count):
+    """Classes of equal size, by rank."""
+    return 1.0 * (np.argsort(np.argsort(y)) * count // len(y))
 
 
 class Oracle:
@@ -104,6 +149,19 @@ class Oracle:
         others = [j for j in range(self.X.shape[1]) if j not in kept]
         subsets = combinations(others, min(size, len(others)))
         return min(self.of_subset([*kept, *subset]) for subset in subsets)
+
+    def best_by_qr(self, size):
+        """The same for least squares on independent columns, with all subsets at once."""
+        assert self.loss == SQUARED
+        root = np.sqrt(self.shares)[:, None]
+        y = self.y - self.shares @ self.y * self.ones.shape[1]
+        p = self.X.shape[1]
+        rows = np.r_[
+            root * np.c_[self.centred / self.spread, y], self.ridge**0.5 * np.eye(p, p + 1)
+        ]
+        picks = np.array([(*subset, p) for subset in combinations(range(p), size)])
+        stack = np.linalg.qr(rows, mode="r").T[picks].mT
+        return (np.linalg.qr(stack, mode="r")[:, -1, -1] ** 2).min() / 2
 
     def forward(self, size):
         """Forward selection's objective at sizes 1 to `size`."""

@@ -115,9 +115,10 @@ def descend(gram: Floats, outputs: int, start: Ints, peak: int, size: int, chose
             _add(gram, fits, inverse, left, chosen, count, term)
             count += 1
     for _ in range(most + 4 * size + 20):
-        leaver, entrant, least = -1, -1, np.inf if count > size else -_WORTH_A_MOVE
+        leaver = entrant = np.int64(-1)
+        least = np.inf if count > size else -_WORTH_A_MOVE
         for at in range(count):
-            change, term = 0.0, -1
+            change, term = 0.0, np.int64(-1)
             for output in range(outputs):
                 change += fits[at, output] ** 2 / inverse[at, at]
             if count <= size:

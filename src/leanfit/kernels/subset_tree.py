@@ -146,7 +146,7 @@ def _complete(
     gains, pivots, squares = scratch[0], scratch[1], scratch[2]
     start = _measure(forward, outputs, end, gains)
     for i in range(outputs, end):
-        pivots[i] = forward[i, i]
+        pivots[i], squares[i] = forward[i, i], 0.0
         for output in range(outputs):
             scratch[3 + output, i] = forward[i, output]
     for i in range(outputs, end):
@@ -154,19 +154,22 @@ def _complete(
         alone = start - gains[i] * inverse
         first, stop = (outputs, i) if room == 2 else (i, i + 1)  # a term adds nothing to itself
         needed, hopes = alone - value - RESOLUTION, 0
-        for j in range(np.uint64(first), np.uint64(stop)):
-            squares[j] = 0.0
-        for output in range(outputs):
+        run = np.uint64(first), np.uint64(stop)
+        for output in range(1, outputs):
             share = forward[i, output] * inverse
-            for j in range(np.uint64(first), np.uint64(stop)):
-                squares[j] += (scratch[3 + output, j] - share * forward[i, j]) ** 2
-        for j in range(np.uint64(first), np.uint64(stop)):
-            hopes += squares[j] >= needed * max(pivots[j] - inverse * forward[i, j] ** 2, DEPENDENT)
+            for j in range(*run):
+                earlier = squares[j] if output > 1 else 0.0
+                squares[j] = earlier + (scratch[3 + output, j] - share * forward[i, j]) ** 2
+        share = forward[i, 0] * inverse
+        for j in range(*run):
+            total = (scratch[3, j] - share * forward[i, j]) ** 2 + squares[j]
+            hopes += total >= needed * max(pivots[j] - inverse * forward[i, j] ** 2, DEPENDENT)
         if not hopes:
             continue
         for j in range(first, stop):
             pivot = pivots[j] - inverse * forward[i, j] ** 2
-            both = alone - squares[j] / pivot if pivot > DEPENDENT else alone
+            total = (scratch[3, j] - share * forward[i, j]) ** 2 + squares[j]
+            both = alone - total / pivot if pivot > DEPENDENT else alone
             roles[terms[i]] = roles[terms[j]] = FIXED
             if could_win(both, roles, room - room, value, best):
                 value = both

@@ -36,15 +36,13 @@ class Logistic(Objective):
     `squares` is least squares on the same terms, whose subsets are cheap and make good starts.
     """
 
-    def __init__(
-        self, problem: Problem, fit: int, terms: Terms, squares: Squares, deadline: float
-    ) -> None:
+    def __init__(self, problem: Problem, fit: int, terms: Terms, squares: Squares) -> None:
         self._design, self._terms, self._squares = problem.design, terms, squares
         whiten = None
         if isinstance(squares, Collinear) and not terms.ridge.any():
             whiten = squares.orthonormal_basis
         self._newton = Newton(problem, fit, terms, whiten)
-        self.candidates, self.unit, self.deadline = terms.candidates, self._newton.unit, deadline
+        self.candidates, self.unit = terms.candidates, self._newton.unit
         n_weights = (len(terms.kept) + len(terms.candidates)) * terms.loss.n_outputs
         self.can_branch = n_weights <= _MOST_TREE_WEIGHTS
         self._known: dict[Subset, Refit] = {}
@@ -68,7 +66,7 @@ class Logistic(Objective):
         return [fresh.get(subset) or known[subset] for subset in subsets]
 
     def select_forward(self, records: Sequence[Record]) -> None:
-        """First take least squares' subsets, which is quick, and then select as time allows."""
+        """By least squares, which takes one refit a size."""
         self._rough = {record.size: Record(record.size) for record in records}
         self._squares.select_forward(list(self._rough.values()))
         subsets = [rough.terms for rough in self._rough.values()]
@@ -82,10 +80,13 @@ class Logistic(Objective):
             record.offer(fit.value, fit.terms)
             if record.size in (0, len(self.candidates)):
                 record.raise_floor(fit.floor)
+
+    def improve(self, records: Sequence[Record]) -> None:
+        """Forward selection by the log loss itself, for up to half of the time."""
         halfway = (time.monotonic() + self.deadline) / 2
         [fit] = self._fit([()], None)
         for record in records:
-            while len(fit.terms) < record.size and not record.is_proved:
+            while len(fit.terms) < record.size < len(self.candidates):
                 if time.monotonic() > halfway:
                     return
                 fit = self._grown(fit)

@@ -86,7 +86,7 @@ class Products:
         if self._gram is not None:
             block[outputs:, outputs:] = self._gram[chosen[:, None], chosen]
         else:
-            measure = partial(_with_each_other, terms=self._terms, chosen=chosen)
+            measure = partial(self._terms.gram, chosen=chosen)
             among = self._design.total(measure, width=len(chosen) + 1)
             block[outputs:, outputs:] = among + np.diag(self._terms.ridge[chosen])
         return block
@@ -128,16 +128,11 @@ def _with_all(rows: Rows, terms: Terms, chosen: Ints) -> Floats:
 
 
 def _with_fitted(rows: Rows, terms: Terms, chosen: Ints, weights: Floats) -> Floats:
-    return terms.times(rows, weights @ terms.columns(rows, chosen) * terms.weights(rows))
+    return terms.times(rows, terms.fitted(rows, chosen, weights) * terms.weights(rows))
 
 
 def _fitted_squares(rows: Rows, terms: Terms, chosen: Ints, weights: Floats) -> Floats:
-    return np.square(weights @ terms.columns(rows, chosen)) @ terms.weights(rows)
-
-
-def _with_each_other(rows: Rows, terms: Terms, chosen: Ints) -> Floats:
-    columns = terms.columns(rows, chosen) * np.sqrt(terms.weights(rows))
-    return columns @ columns.T
+    return np.square(terms.fitted(rows, chosen, weights)) @ terms.weights(rows)
 
 
 def _triangle(rows: Rows, terms: Terms, chosen: Ints) -> Floats:

@@ -11,12 +11,14 @@ import numpy as np
 from leanfit import progress
 from leanfit.arrays import Ints
 from leanfit.kernels.subset_swaps import timing_compiler
+from leanfit.problem.design import InMemory
 from leanfit.problem.folds import FINAL
 from leanfit.problem.loss import Loss
 from leanfit.problem.path import Path
 from leanfit.problem.penalty import L0
 from leanfit.problem.problem import Problem
 from leanfit.solvers.subset.collinear import Collinear, is_collinear
+from leanfit.solvers.subset.lockstep import in_lockstep
 from leanfit.solvers.subset.logistic import Logistic
 from leanfit.solvers.subset.products import Products, has_gram
 from leanfit.solvers.subset.search import Objective, Search
@@ -25,7 +27,7 @@ from leanfit.solvers.subset.terms import Terms
 from leanfit.threads import parallel_map, thread_count
 
 _FINAL_SHARE = 0.35  # of the time, before the folds have had theirs
-_ALL_SIZES = 40
+_ALL_SIZES = 64
 _MOST_TERMS = 100  # for the default sizes of a large problem
 _MOST_WEIGHTS = 300
 
@@ -60,31 +62,40 @@ def solve_subsets(
     with timing_compiler(compiling.append):
         load_kernels()
         if has_gram(problem):
-            _ = problem.cell_moments  # once, before the threads would each ask for them
+            problem.share_moments()
         _ = problem.null_intercepts, problem.null_objectives, problem.total_weights
     deadline = started + sum(compiling) + seconds
 
-    def search(fit: int, share: float) -> Search:
-        now = time.monotonic()
-        until = now + share * (deadline - now)
-        found = Search(_objective(problem, fit, penalty.ridge, kept, until), sizes)
-        found.run(until)
-        return found
+    def begin(problem: Problem, fit: int) -> Search:
+        return Search(_objective(problem, fit, penalty.ridge, kept), sizes)
 
-    def search_fold(fit: int) -> Path:
-        progress.report("Searching subsets in each fold", fit / problem.n_fits)
-        turns_left = math.ceil(n_folds / threads) - (fit - 1) // threads
-        return _path(problem, fit, search(fit, 1 / turns_left), sizes)
+    def finish(problem: Problem, fit: int, share: float = 1.0) -> Path:
+        now = time.monotonic()
+        search = begin(problem, fit)
+        search.run(now + share * (deadline - now))
+        return _path(problem, fit, search, sizes)
 
     progress.report("Searching subsets")
-    n_folds, threads = problem.n_fits - 1, thread_count()
-    final = search(FINAL, max(_FINAL_SHARE, 1 / math.sqrt(problem.n_fits)))
-    folds = parallel_map(search_fold, range(1, problem.n_fits))
+    if not (problem.loss.is_squared or isinstance(problem.design, InMemory)):
+        return in_lockstep(finish, problem)
+    threads = thread_count()
+    turns = math.ceil((problem.n_fits - 1) / threads)
+
+    def finish_fold(fit: int) -> Path:
+        progress.report("Searching subsets in each fold", fit / problem.n_fits)
+        return finish(problem, fit, 1 / (turns - (fit - 1) // threads))
+
+    before = time.monotonic()
+    final = begin(problem, FINAL)
+    now = time.monotonic()
+    spare = deadline - now - turns * (now - before)  # each fold will take as long to begin
+    final.run(now + spare * max(_FINAL_SHARE, 1 / math.sqrt(problem.n_fits)))
+    folds = parallel_map(finish_fold, range(1, problem.n_fits))
     final.run(deadline)
     return [_path(problem, FINAL, final, sizes), *folds]
 
 
-def _objective(problem: Problem, fit: int, ridge: float, kept: Ints, deadline: float) -> Objective:
+def _objective(problem: Problem, fit: int, ridge: float, kept: Ints) -> Objective:
     terms = Terms.of(problem, fit, ridge, kept)
     if problem.loss.is_squared:
         return _squares(problem, fit, terms)
@@ -93,7 +104,7 @@ def _objective(problem: Problem, fit: int, ridge: float, kept: Ints, deadline: f
         intercepts = 2 * problem.class_shares[fit, -len(intercepts) :] - 1
     signs = replace(terms, loss=Loss(True, problem.loss.n_classes), null_intercepts=intercepts)
     squares = _squares(problem, fit, signs)
-    return Logistic(problem, fit, replace(terms, candidates=squares.candidates), squares, deadline)
+    return Logistic(problem, fit, replace(terms, candidates=squares.candidates), squares)
 
 
 def _squares(problem: Problem, fit: int, terms: Terms) -> Squares:

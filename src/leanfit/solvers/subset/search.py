@@ -18,7 +18,7 @@ from leanfit.solvers.subset.record import Node, Record, Subset
 from leanfit.solvers.subset.terms import Terms
 from leanfit.threads import parallel_map, raise_if_stopped, thread_count
 
-_PATIENCE = 24  # restarts in a row that find nothing better
+_PATIENCE = 120  # restarts in a row that find nothing better
 _OUT_OF_REACH = 100  # times the time that is left
 
 
@@ -28,7 +28,7 @@ class Objective(ABC):
     candidates: Ints  # positions among the problem's terms
     unit: float  # that value
     can_branch: bool
-    deadline: float  # long steps give up at this time
+    deadline = math.inf  # long steps give up at this time
     _terms: Terms
 
     def _with_kept(self, subset: Subset) -> Ints:
@@ -37,6 +37,9 @@ class Objective(ABC):
     @abstractmethod
     def select_forward(self, records: Sequence[Record]) -> None:
         """Give every record a first subset."""
+
+    def improve(self, records: Sequence[Record]) -> None:  # noqa: B027
+        """Work for all sizes at once that is worth doing first, if there is time."""
 
     @abstractmethod
     def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
@@ -65,6 +68,11 @@ class _Job(ABC):
         self._lock = threading.Lock()
 
     @property
+    def turn(self) -> float:
+        """The job with the lowest goes next."""
+        return self.seconds + 1e-3 * self.workers
+
+    @property
     @abstractmethod
     def is_ready(self) -> bool: ...
 
@@ -78,6 +86,10 @@ class _Restarts(_Job):
         self._sources = [record, *neighbours]
         self._attempts = itertools.count()
         self._failures = 0
+
+    @property
+    def turn(self) -> float:
+        return super().turn * (1 + self._failures / 4)
 
     @property
     def is_ready(self) -> bool:
@@ -156,7 +168,7 @@ class _Tree(_Job):
         doublings = math.log2(1 + _OUT_OF_REACH * left / self.seconds)
         self._is_hopeless = (
             self.seconds - seconds > _OUT_OF_REACH * settled * left
-            and self.record.gap > doublings * (self.record.floor - floor)
+            and self.record.gap >= doublings * (self.record.floor - floor)
         )
 
 
@@ -168,18 +180,22 @@ class Search:
         distinct = np.unique(np.minimum(sizes, len(objective.candidates)))
         self.records = records = [Record(int(size)) for size in distinct]
         objective.select_forward(records)
+        self._has_improved = False
         self._lock = threading.Lock()
         self._jobs: list[_Job] = [
             _Restarts(objective, record, records[max(at - 1, 0) : at] + records[at + 1 : at + 2])
             for at, record in enumerate(records)
         ]
         if objective.can_branch:
-            self._jobs += [_Tree(objective, record) for record in records if record.size]
+            self._jobs += [_Tree(objective, record) for record in records if not record.is_proved]
         self._jobs += [_Relaxation(objective, record) for record in records]
 
     def run(self, deadline: float) -> None:
         """Until the deadline, or until no job has anything left to try."""
         self.objective.deadline = deadline
+        if not self._has_improved and time.monotonic() < deadline:
+            self._has_improved = True
+            self.objective.improve(self.records)
         if any(job.is_ready for job in self._jobs):
             parallel_map(self._work, [deadline] * thread_count())
         for smaller, larger in itertools.pairwise(self.records):
@@ -193,7 +209,7 @@ class Search:
             raise_if_stopped()
             with self._lock:
                 ready = (job for job in self._jobs if job.is_ready)
-                job = min(ready, key=lambda job: (job.workers, job.seconds), default=None)
+                job = min(ready, key=lambda job: job.turn, default=None)
                 if job is not None:
                     job.workers += 1
                 elif not any(job.workers for job in self._jobs):

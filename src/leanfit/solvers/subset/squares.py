@@ -43,6 +43,7 @@ class Squares(Objective):
         self._gram = self._block(terms.candidates) if products.has_gram else None
         self.can_branch = self._gram is not None and len(self.candidates) <= _MOST_TREE_TERMS
         self._root: tuple[Floats, Floats, float, Floats] | None = None
+        self._latest: dict[int, Subset] = {}  # by size: where the last restart ended
         self._lock = threading.Lock()
 
     def _block(self, chosen: Ints) -> Floats:
@@ -95,8 +96,13 @@ class Squares(Objective):
                 record.raise_floor(value)
 
     def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
-        """Swap down from each start. Later attempts also kick terms out, or start at random."""
+        """Swap down from the starts, from random terms, or from the last restart's end.
+
+        Then kick some terms out and swap again, a number of times.
+        """
         rng, size = np.random.default_rng([record.size, attempt]), record.size
+        if attempt % 4 == 3:
+            starts = [self._latest.get(size, record.terms)]
         if self._gram is None:
             pool = self._pool(starts, rng)
             gram = self._block(self.candidates[pool])
@@ -109,7 +115,7 @@ class Squares(Objective):
             value, count = descend(gram, outputs, start + outputs, peak, size, chosen)
             return value, chosen[:count] - outputs
 
-        if attempt % 2 or not attempt:
+        if attempt % 4 != 2:
             tried = [settle(np.searchsorted(pool, start), size) for start in starts]
             value, best = min(tried, key=lambda result: result[0])
         else:
@@ -124,8 +130,9 @@ class Squares(Objective):
             kicked = settle(start, size + int(rng.integers(4)))
             if kicked[0] < value:
                 value, best = kicked
+        self._latest[size] = found = as_subset(pool[best])
         if value < record.value - RESOLUTION:
-            self._offer(record, as_subset(pool[best]))
+            self._offer(record, found)
 
     def _pool(self, starts: list[Subset], rng: np.random.Generator) -> Ints:
         """The starts' terms, those that would best replace one, and those best on their own."""

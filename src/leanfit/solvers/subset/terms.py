@@ -56,9 +56,30 @@ class Terms:
         picked = dense(X.take(chosen, axis=1) if isinstance(X, np.ndarray) else X[:, chosen])
         return ((picked - self.centre[chosen]) / self.norm[chosen]).T
 
+    def _is_far(self, chosen: Ints | slice) -> bool:
+        return bool((abs(self.centre[chosen]) > _FAR_CENTRE * self.norm[chosen]).any())
+
+    def fitted(self, rows: Rows, chosen: Ints, weights: Floats) -> Floats:
+        """The fitted values of each row of weights on some unit terms."""
+        if isinstance(rows.X, np.ndarray) or self._is_far(chosen):
+            return weights @ self.columns(rows, chosen)
+        weights = weights / self.norm[chosen]
+        return weights @ rows.X[:, chosen].T - (weights @ self.centre[chosen])[:, None]
+
+    def gram(self, rows: Rows, chosen: Ints) -> Floats:
+        """The weighted products of some unit terms with each other."""
+        weights = self.weights(rows)
+        if isinstance(rows.X, np.ndarray) or self._is_far(chosen):
+            columns = self.columns(rows, chosen) * np.sqrt(weights)
+            return columns @ columns.T
+        X, centre, norm = rows.X[:, chosen], self.centre[chosen], self.norm[chosen]
+        moved = np.outer(centre, weights @ X - centre * weights.sum() / 2)
+        raw = (X.T @ X.multiply(weights[:, None])).toarray()
+        return (raw - moved - moved.T) / norm / norm[:, None]
+
     def times(self, rows: Rows, vectors: Floats) -> Floats:
         """The product of each vector with every unit term."""
-        if isinstance(rows.X, np.ndarray) and (abs(self.centre) > _FAR_CENTRE * self.norm).any():
+        if isinstance(rows.X, np.ndarray) and self._is_far(slice(None)):
             return vectors @ (rows.X - self.centre) / self.norm
         return (vectors @ rows.X - np.outer(vectors.sum(axis=1), self.centre)) / self.norm
 
