@@ -71,6 +71,8 @@ def test_a_doubt_names_the_flag_that_settles_it(column):
     with pytest.raises(InputError, match=r"'01/02/2024' .* --date-format"):
         column("01/01/2024", "01/02/2024")
     assert column("01/02/2024", date_format="%m/%d/%Y") == ["2024-01-02"]
+    with pytest.raises(InputError, match="--date-format"):
+        column("01/02/2024", date_format="%Y/%m/%d")
     assert column("20240131", date_format="%Y%m%d") == ["2024-01-31"]
     assert column("201111", date_format="%Y%m%d") == [201111]
 
@@ -88,6 +90,7 @@ def test_other_columns_settle_a_doubt(read, contents):
         (["1", "2", "3%"], 4),
         (["5%", "6%", "0.5"], 4),
         (["$1", "$2", "€3"], 4),
+        (["$1", "£2", "€3"], 3),
         (["1.5", "2.5", "3,5"], 4),
         (["2024-01-31", "2024-02-30", "2024-03-01"], 3),
         (["13/01/2024", "14/01/2024", "01/15/2024"], 4),

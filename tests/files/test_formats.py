@@ -109,6 +109,14 @@ def test_svmlight(save):
     assert table.row_numbers.tolist() == [2, 4, 5]
 
 
+def test_hashed_svmlight_takes_no_room_for_unused_indices(save):
+    table = read_table([save("1 5:1 16000000:2\n", "hashed.svm")])
+    assert (table.names, table.matrix.toarray().tolist()) == (
+        ["label", "x5", "x16000000"],
+        [[1, 1, 2]],
+    )
+
+
 def test_svmlight_for_a_model(save):
     path, kinds = save("+1 1:5 2:6 9:7\n", "new.svm"), dict.fromkeys(["x0", "x1", "x2"], "number")
     [(table, kept)] = open_source([path], kinds=kinds, keep=["label"]).batches_with_kept()

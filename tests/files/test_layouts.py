@@ -41,6 +41,10 @@ FORMS = {
         "spaces",
     ),
     "spaces and decimal commas": (FULL.replace(",", " ").replace(".", ","), "spaces"),
+    "commas only in title and numbers": (
+        "Sales, 2\n" + FULL.replace(",", " ").replace(".", ",").replace("NA", "-"),
+        "spaces",
+    ),
     "spaces under a title": ("Sales in the spring\n" + FULL.replace(",", " "), "title"),
     "tabs under a title": ("My spring sales\n" + FULL.replace(",", "\t"), "title"),
     "space after the separator": (TEXT.replace(",", ", "), None),
@@ -230,3 +234,23 @@ def test_a_line_past_the_limit_is_refused(save):
 def test_a_bad_option_is_named(field, value):
     with pytest.raises(InputError, match="--" + field.replace("_", "-")):
         ReadOptions(**{field: value})
+
+
+def test_a_row_of_labels_is_not_taken_for_units(read):
+    text = "doors,seats,rating\nmore,more,good\n2,2,poor\n3,4,good\n"
+    assert read(text, categorical=("doors", "seats")).n_rows == 3
+
+
+@pytest.mark.parametrize("first", ["7,,", "a,b,"])
+def test_a_first_row_with_gaps_is_not_a_title(first, read):
+    assert read(f"{first}\n" + f"{first[0]},c,2\n" * 3, no_header=True).n_rows == 4
+
+
+def test_spaces_within_quotes(read, contents):
+    table = read('"home town" x\n"Rio, BR" 1,5\n"New York" 2,5\n')
+    assert contents(table) == {"home town": ["Rio, BR", "New York"], "x": [1.5, 2.5]}
+
+
+def test_columns_past_the_limit_are_refused(read):
+    with pytest.raises(InputError, match="more than 1,000,000 columns"):
+        read("a," * 1_000_001)

@@ -166,7 +166,7 @@ def test_kinds_hold_whatever_the_file_stores(save, tmp_path, contents):
 def test_a_model_names_what_it_cannot_use(save):
     with pytest.raises(InputError, match="row 2, column 'x': 'abc' is not a number"):
         open_source([save("x,y\nabc,1\n")], kinds={"x": "number"}).read()
-    with pytest.raises(InputError, match="no column 'weight'. Did you mean 'weigth'"):
+    with pytest.raises(InputError, match=r"no column 'weight'\. Did you mean 'weigth'"):
         open_source([save("weigth,y\n1,1\n")], kinds={"weight": "number"})
 
 

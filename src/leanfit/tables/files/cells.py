@@ -123,8 +123,8 @@ def _complaint(name: str, cell: pa.Array, spelling: Spelling, options: ReadOptio
     text, kind = cell[0].as_py(), spelling.kind
     shown = repr(text if len(text) <= 40 else text[:40] + "…")
     flag = {
-        "number": "--decimal . or --decimal ,",
-        "date": "--date-format, such as %d/%m/%Y or %m/%d/%Y",
+        "number": "--decimal '.' or --decimal ','.",
+        "date": "--date-format, such as %d/%m/%Y or %m/%d/%Y.",
     }
     styles = [Spelling(kind, style, spelling.unit) for style in STYLES.get(kind, ())]
     if any(not np.isnan(read_as(cell, other, options)[0]) for other in styles):

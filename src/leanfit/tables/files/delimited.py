@@ -15,10 +15,10 @@ from leanfit.errors import InputError
 from leanfit.tables.files import arrow
 from leanfit.tables.files.blocks import Block
 from leanfit.tables.files.inputs import Input, Lines
-from leanfit.tables.files.layout import HEAD_ROWS, find_layout
+from leanfit.tables.files.layout import HEAD_ROWS, Row, find_layout
 from leanfit.tables.files.options import LONGEST_LINE, ReadOptions
 from leanfit.tables.files.separators import SEPARATORS, find_separator, single_spaced, split_rows
-from leanfit.tables.files.sheets import Sheet
+from leanfit.tables.files.sheets import BLANK_ROWS, Sheet
 
 BLOCK_SIZE = 1 << 21  # characters; more for wide tables, where each column has a cost of its own
 _HEAD_SIZE = 1 << 18
@@ -56,14 +56,21 @@ class Delimited(Sheet):
                 list(islice(split_rows(iter(lines.read, ""), self.separator), self.layout.start))
             )
             while text := lines.read(size):
-                block = self._regular(text, done) or self._irregular(text, lines, done)
-                done += len(block)
-                yield block
+                if block := self._regular(text, done):
+                    done += len(block)
+                    yield block
+                else:
+                    rows = self._split_with_care(text, lines, done)
+                    yield from _padded(rows, self.layout.width, done)
+                    done += len(rows)
 
     def _regular(self, text: str, done: int) -> Block | None:
         """By Arrow, which is ten times faster, if each line is one row of the right width."""
         if self.separator == " ":
             text = "".join(map(single_spaced, _split(text)))
+        n_lines = text.count("\n")
+        if n_lines * self.layout.width > 2 * len(text):  # Arrow would pad each empty line
+            return None
         if '"' in text and self._padding.search(text):
             return None
         names = [str(j) for j in range(self.layout.width)]
@@ -77,7 +84,7 @@ class Delimited(Sheet):
                     column_types=dict.fromkeys(names, pa.string()), check_utf8=False
                 ),
             )
-            if '"' not in text or len(table) == data.count(b"\n"):
+            if len(table) == n_lines + 1:
                 (batch,) = table.combine_chunks().to_batches()
                 columns = batch[:-1].columns
                 if self._is_padded:
@@ -85,7 +92,8 @@ class Delimited(Sheet):
                 return Block(columns, np.arange(1, len(table)) + done)
         return None
 
-    def _irregular(self, text: str, lines: Lines, done: int) -> Block:
+    def _split_with_care(self, text: str, lines: Lines, done: int) -> list[Row]:
+        """The rows that begin in this text, the last of which may run on into `lines`."""
         own, taken, rows = _split(text), [], []
 
         def feed() -> Iterator[str]:
@@ -106,16 +114,20 @@ class Delimited(Sheet):
                 f"{self.file.name}, row {done + len(rows) + 1} opens a quote that is not closed. "
                 'Close it, and write a quote inside a quoted cell as "".'
             ) from None
-        return _padded(rows, self.layout.width, done)
+        return rows
 
 
-def _padded(rows: list[list[str]], width: int, done: int) -> Block:
+def _padded(rows: list[Row], width: int, done: int) -> Iterator[Block]:
     """The rows at this width. Blank cells past it do not count, and an empty line is one cell."""
-    widths = [
-        len(row) if any(map(str.strip, row[width:])) else min(len(row) or 1, width) for row in rows
-    ]
-    columns = zip(*(row[:width] + [""] * (width - len(row)) for row in rows), strict=True)
-    return Block([*map(arrow.strings, columns)], np.arange(len(rows)) + done + 1, np.array(widths))
+    kept = [k for k, row in enumerate(rows) if width == 1 or "".join(row).strip()]
+    notes = (BLANK_ROWS,) * (len(kept) < len(rows))
+    step = max(BLOCK_SIZE // width, 256)  # padding short rows takes memory
+    for start in range(0, len(kept), step):
+        some = [rows[k] for k in kept[start : start + step]]
+        widths = [len(r) if "".join(r[width:]).strip() else min(len(r) or 1, width) for r in some]
+        columns = zip(*(row[:width] + [""] * (width - len(row)) for row in some), strict=True)
+        numbers = np.array(kept[start : start + step]) + done + 1
+        yield Block([*map(arrow.strings, columns)], numbers, np.array(widths), notes)
 
 
 def _split(text: str) -> list[str]:

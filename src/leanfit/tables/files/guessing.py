@@ -96,16 +96,16 @@ def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: b
     sample = different[:_SAMPLE].to_pylist()
     if kind is None and not arrow.matches(different, r"\d").any():
         return _text(sample)
-    number, read = _best(
-        different, "number", "" if strict else numbers.find_unit(sample)[0], options
-    )
-    if kind or prevails(read):
+    unit, measures = ("", 0) if strict else numbers.find_unit(sample)
+    number, read = _best(different, "number", unit, options)
+    if kind or prevails(read) or (unit and measures == len(sample)):
         return number
     if strict:
         return _text(sample)
-    if options.date_format or any(map(dates.is_date, sample[:50])):
+    like_dates = np.mean([*map(dates.is_date, sample[:50])])
+    if options.date_format or like_dates:
         date, read = _best(different, "date", "", options)
-        if prevails(read):
+        if prevails(read) or like_dates == 1:  # which a mistaken --date-format must not hide
             return date
     return number if _are_measures(sample) else _text(sample)
 

@@ -44,8 +44,8 @@ class Input:
             yield
         except UnicodeError as error:
             raise InputError(
-                f"{self.name} cannot be decoded ({getattr(error, 'encoding', error)}). Name its "
-                "encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8."
+                f"{self.name} cannot be read as text. It must be UTF-8, unless --encoding names "
+                "its encoding, such as cp1252 or utf-16."
             ) from error
         except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
             reason = " ".join(str(error).split()).rstrip(".")

@@ -9,7 +9,7 @@ from leanfit.errors import InputError
 from leanfit.tables.files import dates
 from leanfit.tables.files.cells import GAPS
 from leanfit.tables.files.names import header_names, listed
-from leanfit.tables.files.options import ReadOptions
+from leanfit.tables.files.options import MOST_COLUMNS, ReadOptions
 
 Row = list[str]
 HEAD_ROWS = 200  # how far down the header is looked for
@@ -36,8 +36,13 @@ def find_layout(head: list[Row], name: str, options: ReadOptions) -> Layout:
         if number > (options.skip or 0) and any(map(str.strip, row))
     }
     if not rows:
-        below = f" below the {options.skip} rows of --skip" if options.skip else ""
-        raise InputError(f"{name} is empty{below}. Name a file that holds a table.")
+        where = f" below the {options.skip} rows of --skip" if options.skip else ""
+        raise InputError(f"{name} is empty{where}. Name a file that holds a table.")
+    if max(map(len, rows.values())) > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has more than {MOST_COLUMNS:,} columns, which is the limit. If most cells "
+            "are zero, save it as svmlight."
+        )
     body = _Body(list(rows.values()))
     top = min(rows)
     if options.skip is None:
@@ -46,13 +51,12 @@ def find_layout(head: list[Row], name: str, options: ReadOptions) -> Layout:
     if options.no_header:
         return _unnamed([row for number, row in rows.items() if number >= top], body, top, notes)
     header, start = _uncommented(rows[top], body.width), top
-    below_header = [number for number in rows if number > top]
-    if len(below_header) > 1 and body.is_units(rows[below_header[0]]):
-        start = below_header.pop(0)
-        notes.append(
-            f"Skipped row {start}, taken for units: {listed([*filter(None, rows[start])])}."
-        )
-    return _named(header, [rows[number] for number in below_header], body, start, notes)
+    below = [number for number in rows if number > top]
+    data = [rows[number] for number in below]
+    if len(data) > 1 and body.is_units(data[0], data[1:]):
+        start, units = below[0], [*filter(None, data.pop(0))]
+        notes.append(f"Skipped row {start}, taken for units: {listed(units)}.")
+    return _named(header, data, body, start, notes)
 
 
 def _unnamed(data: list[Row], body: "_Body", top: int, notes: list[str]) -> Layout:
@@ -120,18 +124,21 @@ class _Body:
         values = sum(map(is_value, cells))
         return values, len(cells) - values
 
-    def is_units(self, row: Row) -> bool:
+    def is_units(self, row: Row, below: list[Row]) -> bool:
+        """Words where values belong, none of which turns up again as a label would."""
         values, words = self.count(row)
-        others = [row[j] for j in self.used if j < len(row) and j not in self.typed]
-        alone = len(self.used) > 1 and all(map(is_gap, others))
-        return not values and (words > 1 or (words == 1 and alone))
+        filled = [j for j in self.used if j < len(row) and not is_gap(row[j])]
+        if values or not words or (words == 1 and not 1 == len(filled) < len(self.used)):
+            return False
+        return not any(other[j : j + 1] == [row[j]] for j in filled for other in below)
 
 
 def _first_data(rows: dict[int, Row], body: _Body) -> int:
     for number, row in rows.items():
         is_comment = row[0].startswith("#") and not is_gap(row[0])
-        fits = len(row) >= body.width and body.filled(row) > 0 and not is_comment
-        if fits and (body.count(row)[0] or not body.typed):
+        values, words = body.count(row)
+        fits = len(row) > body.last and (body.filled(row) > 0 or is_value(row[0]))
+        if fits and not is_comment and (values or not words):
             return number
     return min(rows)
 
@@ -144,7 +151,7 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
         values, words = body.count(names)
         filled = body.filled(names)
         is_set_apart = number + 1 not in rows and number < max(rows)
-        if row[0].startswith("# ") or names != row:  # a comment, unless nothing better follows
+        if row[0] == "#" or row[0].startswith("# "):  # a comment, unless nothing better follows
             filled *= 0.8 * (len(names) == body.width and not values)
         elif not body.typed:
             filled = 1.0 if filled > 0.5 and len(row) == body.width else filled
@@ -160,7 +167,7 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
         if filled > fullest or (words and filled == fullest > 0 and number - 1 not in rows):
             best, fullest = number, filled
     first = _first_data(rows, body)
-    if best or not body.count(rows[first])[0]:
+    if best or not body.typed:
         return best or min(rows)
     raise InputError(
         f"{name} seems to have no header, since row {first} holds {listed(rows[first], 3)}. Add "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from leanfit.errors import InputError
 
 LONGEST_LINE = 32_000_000  # characters
+MOST_COLUMNS = 1_000_000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

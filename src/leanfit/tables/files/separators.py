@@ -30,23 +30,35 @@ def find_separator(head: list[str]) -> str:
     even = {mark: _even_rows(lines, mark) for mark in SEPARATORS}
     spaced = even.pop(" ")
     best = max(even, key=lambda mark: len(even[mark]))
-    # A title splits on spaces too, and so does every line that splits on tabs.
-    beats_best = len(spaced) > max(len(even[best]) + 2 * bool(even["\t"]), len(lines) / 2)
-    cells = [cell for row in spaced[-12:] for cell in row]
-    if (
-        beats_best
-        and (len(spaced[0]) > 2 or len(spaced) == len(lines))
-        and any(map(is_value, cells))
-        and all(
-            is_value(cell) and cell[-1] != best for cell in cells if even[best] and best in cell
-        )
-    ):
+    rival = len(even[best])
+    if even["\t"]:
+        rival += 3  # every line that splits on tabs splits on spaces, and so may a title
+    elif spaced and not any(map(is_value, spaced[0][:100])):
+        rival -= 2  # among decimal commas, a title with a comma must not outvote a header
+    if len(spaced) >= max(rival, len(lines) / 2, 1) and _is_table(spaced, len(lines), best):
         return " "
     if not even[best]:
         return ","
     if best == "," and "," not in lines[0] and all(map(_has_decimal_comma, lines[1:])):
         return ";"  # one column
     return best
+
+
+def _is_table(spaced: list[Row], n_lines: int, rival: str) -> bool:
+    """Whether these are cells, rather than the words of longer cells."""
+    cells = [cell for row in (spaced[0], *spaced[-12:]) for cell in row[:100]]
+    for cell in cells:
+        was_quoted = " " in cell
+        if rival in cell and not was_quoted and (cell.strip(rival) != cell or not is_value(cell)):
+            return False
+    names_over_values = not any(map(is_value, spaced[0])) and all(map(is_value, spaced[-1][:100]))
+    signs = (
+        len(spaced[0]) > 2,
+        len(spaced) == n_lines,
+        any(map(is_value, cells)),
+        names_over_values,
+    )
+    return sum(signs) >= 2
 
 
 def _has_decimal_comma(line: str) -> bool:

@@ -20,6 +20,7 @@ from leanfit.tables.files.options import ReadOptions
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt)\W*")
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|(average|mean|median|count|min|max)\W*")
 _LONGEST_FOOTER = 12
+BLANK_ROWS = "Skipped blank rows."
 
 
 class Sheet(ABC):
@@ -50,10 +51,9 @@ class Sheet(ABC):
             blank = _blank(block.columns, len(block))
             if block.widths is not None:
                 blank &= block.widths <= self.layout.width
-            if self.layout.width == 1:  # a blank row is then a gap
-                blank[:] = False
-            notes = ("Skipped blank rows.",) if blank.any() else ()
-            yield replace(block.select(~blank), notes=notes)
+            if blank.any() and self.layout.width > 1:  # in a lone column, a blank row is a gap
+                block = replace(block.select(~blank), notes=(BLANK_ROWS,))
+            yield block
 
     def _without_footer(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """Holds rows back until enough follow them to show that they are not the footer."""

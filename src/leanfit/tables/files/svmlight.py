@@ -14,11 +14,12 @@ from leanfit.errors import InputError
 from leanfit.tables.files import arrow, numbers
 from leanfit.tables.files.inputs import Input, Lines
 from leanfit.tables.files.pieces import Kept, Piece
+from leanfit.tables.limits import MAX_TERMS
 from leanfit.tables.table import Table
 
 LABEL = "label"
-LARGEST_INDEX = 10_000_000
 BLOCK_SIZE = 1 << 21  # characters
+_LAST_UNUSED_INDEX = 1_000_000  # in a wider file, such as of hashes, an unused index gets no column
 _SUFFIX = re.compile(r"(?i)\.(svm|svmlight|libsvm)(\.\w+)?$")
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$"
 _LINE = re.compile(r"[-+.\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*")
@@ -80,10 +81,10 @@ def _entries(lines: pa.Array, line_numbers: Ints, file: Input) -> Entries:
         refuse(np.searchsorted(edges, wrong, "right") - 1, "is not a number")
         parsed = arrow.floats(parts)
     indices = np.where(is_pair, parsed[edges[:-1]], 0)
-    fits = (indices >= 0) & (indices <= LARGEST_INDEX) & (indices == np.floor(indices))
-    refuse(np.flatnonzero(~fits), f"needs an index from 0 to {LARGEST_INDEX:,}")
+    fits = (indices >= 0) & (indices <= MAX_TERMS) & (indices == np.floor(indices))
+    refuse(np.flatnonzero(~fits), f"needs an index from 0 to {MAX_TERMS:,}")
     indices = np.where(is_pair, indices, -1).astype(np.int32)
-    keys = rows.astype(np.int64) * (LARGEST_INDEX + 2) + indices
+    keys = rows.astype(np.int64) * (MAX_TERMS + 2) + indices
     order = np.argsort(keys, kind="stable")
     refuse(order[1:][np.diff(keys[order]) == 0], "repeats an index")
     return Entries(
@@ -93,13 +94,16 @@ def _entries(lines: pa.Array, line_numbers: Ints, file: Input) -> Entries:
 
 def measure(files: Sequence[Input], encoding: str) -> tuple[list[str], int, int]:
     """The columns' names, the rows and the entries. It takes a pass, as there is no header."""
-    first, last, n_rows, n_entries = 1, 0, 0, 0
+    occurs = np.zeros(MAX_TERMS + 2, bool)  # the last is for the label
+    n_rows = n_entries = 0
     for entries in (entries for file in files for entries in read_entries(file, encoding)):
-        first = 0 if (entries.indices == 0).any() else first
-        last = max(last, int(entries.indices.max()))
+        occurs[entries.indices] = True
         n_rows += len(entries.numbers)
         n_entries += len(entries.values)
-    return [LABEL, *(f"x{index}" for index in range(first, last + 1))], n_rows, n_entries
+    indices = np.flatnonzero(occurs[:-1])
+    if (last := indices.max(initial=0)) <= _LAST_UNUSED_INDEX:
+        indices = np.arange(0 if occurs[0] else 1, last + 1)
+    return [LABEL, *(f"x{index}" for index in indices.tolist())], n_rows, n_entries
 
 
 def column_indices(names: Sequence[str], source: str) -> Ints:
