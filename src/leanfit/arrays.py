@@ -10,3 +10,10 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 # A two-dimensional NumPy array or SciPy sparse array. SciPy ships no types for the latter.
 Matrix: TypeAlias = Any
+
+
+def read_only(array: Matrix) -> Matrix:
+    """Numba compiles anew for a read-only array, so every user's array is passed as one."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -15,11 +15,12 @@ from leanfit.arrays import Floats
 from leanfit.kernels.compiler import kernel
 
 # Linking by name keeps addresses, which change from run to run, out of the cached code.
-for _library, _routine in [("blas", "dgemm"), ("blas", "dsyrk"), ("lapack", "dpotrf")]:
+for _routine in ("dgemm", "dsyrk", "dtrsm", "dtrsv", "dpotrf"):
+    _library = "lapack" if _routine == "dpotrf" else "blas"
     _address = get_cython_function_address(f"scipy.linalg.cython_{_library}", _routine)
     binding.add_symbol(f"leanfit_{_routine}", _address)
 
-_PLAIN, _TRANSPOSED, _LOWER = ord("N"), ord("T"), ord("L")
+_PLAIN, _TRANSPOSED, _LOWER, _LEFT = ord("N"), ord("T"), ord("L"), ord("L")
 
 
 @intrinsic(prefer_literal=True)
@@ -110,6 +111,23 @@ def cholesky(matrix: Floats, size: int) -> bool:
     status = np.empty(1, np.int32)
     _fortran("dpotrf", (_LOWER, size, matrix, matrix.shape[1], status))
     return bool(status[0] == 0)
+
+
+@kernel
+def solve_factored(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector[:size]` with x, where `U.T @ U @ x` equals it."""
+    _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], vector, 1))
+    _fortran("dtrsv", (_LOWER, _TRANSPOSED, _PLAIN, size, factor, factor.shape[1], vector, 1))
+
+
+@kernel
+def divide_rows(factor: Floats, size: int, rows: Floats, count: int) -> None:
+    """Overwrite `rows[:count, :size]` with X, where `X @ U` equals it."""
+    if count == 1:
+        _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], rows, 1))
+    else:
+        form = (_LEFT, _LOWER, _PLAIN, _PLAIN, size, count)
+        _fortran("dtrsm", form + (1.0, factor, factor.shape[1], rows, rows.shape[1]))  # noqa: RUF005
 
 
 @kernel

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.arrays import Floats, Ints, read_only
 from leanfit.kernels import moments as kernels
 from leanfit.problem.design import Design, InMemory, Rows
 from leanfit.threads import parallel_map, raise_if_stopped, thread_count
@@ -101,7 +101,7 @@ def moments_of(rows: Rows, n_cells: int) -> Moments:
 
 def _fill_dense(rows: Rows, members: Ints, out: Moments) -> None:
     buffer = np.empty((min(len(members), _BUFFER_ROWS) + 1, out.mean.shape[1]))
-    X, y, weights = _read_only(rows.X), _read_only(rows.y), _read_only(rows.weights)
+    X, y, weights = read_only(rows.X), read_only(rows.y), read_only(rows.weights)
     out.weight[0] = kernels.add_rows(
         X, y, weights, members, buffer, out.origin[0], out.mean[0], out.scatter[0]
     )
@@ -134,22 +134,15 @@ def cell_spreads(design: Design, n_cells: int) -> Moments:
 def _spreads_of_rows(rows: Rows, n_cells: int) -> Moments:
     n_terms = rows.X.shape[1]
     out = Moments.empty(n_cells, n_terms + 1, full=False)
-    weights, cells = _read_only(rows.weights), _read_only(rows.cells)
+    weights, cells = read_only(rows.weights), read_only(rows.cells)
     results = out.origin, out.mean, out.scatter
-    target = _read_only(rows.y[:, None])
+    target = read_only(rows.y[:, None])
     kernels.dense_spread(target, weights, cells, out.weight, *results, n_terms)
     if isinstance(rows.X, np.ndarray):
-        kernels.dense_spread(_read_only(rows.X), weights, cells, np.zeros(n_cells), *results, 0)
+        kernels.dense_spread(read_only(rows.X), weights, cells, np.zeros(n_cells), *results, 0)
     else:
         X, counts = rows.X.tocsc(), np.bincount(cells, minlength=n_cells)
         kernels.sparse_spread(
             X.indptr, X.indices, X.data, weights, cells, out.weight, counts, *results
         )
     return out
-
-
-def _read_only(array: Matrix) -> Matrix:
-    """Numba compiles anew for a read-only array, so every user's array is passed as one."""
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view

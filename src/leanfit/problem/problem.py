@@ -14,6 +14,7 @@ from leanfit.problem.design import Design, InMemory, Rows
 from leanfit.problem.folds import FINAL, Folds
 from leanfit.problem.loss import Loss
 from leanfit.problem.moments import Moments, cell_moments, cell_spreads, moments_of
+from leanfit.problem.path import Path
 from leanfit.problem.regularizer import Regularizer
 
 # A penalized intercept is the weight of the design's last term, which is all ones.
@@ -67,6 +68,10 @@ class Problem:
         if n_cells > 4 * self.n_fits or n_cells * self.n_terms**2 > _MOST_SHARED_MOMENTS:
             return None
         return cell_moments(self.design, n_cells)
+
+    def share_moments(self) -> None:
+        """Make the one pass now: the scaling then comes from it, and threads find it done."""
+        _ = self.cell_moments, self.null_objectives, self.null_intercepts, self.total_weights
 
     @property
     def known_moments(self) -> Moments | None:
@@ -141,7 +146,8 @@ class Problem:
 
     def live_terms(self, fit: int, regularizer: Regularizer) -> Ints:
         """The terms that may have a weight in one fit."""
-        return np.flatnonzero(self.scaling.is_live[fit] & np.isfinite(regularizer.factors))
+        is_live = self.scaling.is_live[fit] | regularizer.moves_dead_terms
+        return np.flatnonzero(is_live & np.isfinite(regularizer.factors))
 
     def row_weights(self, fit: int) -> Floats:
         """Each row's share of one fit's training weight: 0 for the rows that it does not see."""
@@ -162,12 +168,20 @@ class Problem:
             gram += mean.T * mean
         return gram
 
+    def path(self, fit: int, alphas: Floats, terms: Ints, weights: Floats, gaps: Floats) -> Path:
+        """A path from weights on the centred terms, with the intercepts of the null model."""
+        intercepts = self.null_intercepts[fit] - weights @ self.scaling.centre[fit, terms]
+        return Path(alphas, terms, weights, intercepts, gaps / self.null_objectives[fit])
+
     def only(self, fit: int = FINAL) -> Problem:
         """One of the fits, as a problem of its own."""
         problem = replace(self, folds=Folds.unvalidated(self.folds.train[fit]))
         for shared in ("cell_moments", "cell_spreads", "cell_classes"):
             if shared in vars(self):
                 vars(problem)[shared] = vars(self)[shared]
+        if "scaling" in vars(self):
+            parts = (part[fit : fit + 1] for part in vars(self.scaling).values())
+            vars(problem)["scaling"] = Scaling(*parts)
         return problem
 
     def select(self, terms: Ints) -> Problem:

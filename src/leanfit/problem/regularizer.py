@@ -24,6 +24,11 @@ class Regularizer:
         """The textbook's Ω' is not halved for ridge."""
         return 1.0 if self.l1_ratio else 2.0
 
+    @property
+    def moves_dead_terms(self) -> bool:
+        """Whether Ω may want a weight on a term that the data say nothing about."""
+        return self.matrix is not None or self.toward is not None
+
     def strengths(self, scale: Floats) -> tuple[Floats, Floats]:
         """The multipliers of `|w|` and `w² / 2`, for weights in the user's units."""
         factors = np.where(np.isinf(self.factors), 0, self.factors)

@@ -1,0 +1,123 @@
+"""A design's terms, stored the way that the working-set solvers read them."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints, read_only
+from leanfit.kernels import screening
+from leanfit.kernels.descent import Columns
+from leanfit.problem.folds import FINAL
+from leanfit.problem.problem import Problem
+from leanfit.threads import parallel_map, thread_count
+
+_SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+
+
+class DenseStore:
+    """One contiguous row for each term that some fit has asked for, after a row of ones."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._design = problem.in_memory
+        self._slots = np.zeros(problem.n_terms, dtype=np.int64)
+        self._used = 1
+        self.columns = np.ones((1, self._design.n_rows))
+
+    def fetch(self, wanted: list[Ints]) -> None:
+        is_wanted = np.zeros(len(self._slots), dtype=bool)
+        for terms in wanted:
+            is_wanted[terms] = True
+        missing = np.flatnonzero(is_wanted & (self._slots == 0))
+        end = self._used + len(missing)
+        if end > len(self.columns):
+            grown = np.empty((min(4 * end, len(self._slots) + 1), self._design.n_rows))
+            grown[: self._used] = self.columns[: self._used]
+            self.columns = grown
+        new = self.columns[self._used : end]
+        if self._design.is_sparse:
+            new[:] = self._design.columns(missing)
+        else:
+            X = read_only(self._design.rows.X)
+            parallel_map(
+                lambda run: screening.gather_columns(X, missing[run], new[run]),
+                _runs(len(missing)),
+                work=20 * new.size,
+            )
+        self._slots[missing] = np.arange(self._used, end)
+        self._used = end
+
+    def slots(self, terms: Ints) -> Ints:
+        return np.append(0, self._slots[terms])
+
+
+class SparseStore:
+    """Compressed columns. One without zeros is moved by `shift`, as its mean may dwarf its spread."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.matrix = problem.in_memory.by_column
+        lengths = np.diff(self.matrix.indptr)
+        self.shift = np.where(lengths == self.matrix.shape[0], problem.scaling.centre[FINAL], 0)
+        if self.shift.any():
+            self.matrix = self.matrix.copy()
+            self.matrix.data -= np.repeat(self.shift, lengths)
+        starts, rows = self.matrix.indptr.astype(np.uint64), self.matrix.indices.astype(np.uint32)
+        self.columns = Columns(starts, rows, self.matrix.data)
+
+    def fetch(self, wanted: list[Ints]) -> None:
+        """All the columns are at hand."""
+
+    def slots(self, terms: Ints) -> Ints:
+        return np.append(0, terms)
+
+
+class Screen:
+    """Every term times `unit` in single precision, to multiply by many residuals at once."""
+
+    def __init__(self, problem: Problem, store: DenseStore | SparseStore) -> None:
+        design, scaling = problem.in_memory, problem.scaling
+        self.unit = 1 / scaling.norm[FINAL]
+        self._runs = _runs(problem.n_terms)
+        self._slopes = np.empty(0, dtype=np.float32)
+        self._work = design.by_column.nnz if design.is_sparse else design.n_rows * design.n_terms
+
+        def narrowed(run: slice) -> tuple[Any, Floats]:
+            if isinstance(store, SparseStore):
+                part = store.matrix.T[run]
+                lengths = np.diff(part.indptr)
+                part.data = (part.data * np.repeat(self.unit[run], lengths)).astype(np.float32)
+                return part, np.sqrt(part.power(2).sum(axis=1)) * (lengths + 4)
+            X = design.rows.X[:, run]
+            X = X.toarray() if design.is_sparse else X
+            part = np.empty(X.shape, dtype=np.float32)
+            np.subtract(X, scaling.centre[FINAL, run], out=part, casting="same_kind")
+            part *= self.unit[run].astype(np.float32)
+            return part.T, np.sqrt(np.einsum("ij,ij->j", part, part)) * (len(part) + 4)
+
+        self._parts, sizes = zip(*parallel_map(narrowed, self._runs, 5 * self._work), strict=True)
+        # The worst that rounding can do to a slope, for a residual of length 1.
+        self.error_by_term = _SINGLE_EPSILON * np.concatenate(sizes).astype(np.float64)
+
+    def slopes(self, residuals: Any) -> Any:
+        """Terms × residuals, from single-precision rows × residuals. The next call reuses it."""
+        shape = (len(self.unit), residuals.shape[1])
+        if self._slopes.size < shape[0] * shape[1]:
+            self._slopes = np.empty(shape[0] * shape[1], dtype=np.float32)
+        out = self._slopes[: shape[0] * shape[1]].reshape(shape)
+
+        def multiply(index: int) -> None:
+            part, run = self._parts[index], self._runs[index]
+            if isinstance(part, np.ndarray):
+                np.matmul(part, residuals, out=out[run])
+            else:
+                out[run] = part @ residuals
+
+        parallel_map(multiply, range(len(self._runs)), self._work * shape[1])
+        return out
+
+
+def _runs(length: int) -> list[slice]:
+    edges = np.linspace(0, length, thread_count() + 1).astype(int)
+    return [slice(*bounds) for bounds in pairwise(edges) if bounds[0] < bounds[1]]

@@ -1,0 +1,51 @@
+"""Least squares to the last digits, by correcting it with residuals in doubled precision."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from leanfit.arrays import Floats
+from leanfit.problem.design import InMemory, dense
+from leanfit.problem.folds import FINAL
+from leanfit.problem.path import Path
+from leanfit.problem.problem import Problem
+from leanfit.solvers.spectrum import Spectrum
+
+_MOST_CELLS = 200_000  # beyond this, the extra digits would cost more than the fit
+_ROUNDS = 3
+
+
+def refine_least_squares(problem: Problem, spectrum: Spectrum, path: Path) -> Path:
+    """Improve the final fit's unpenalized point by Newton steps on an exactly summed gradient."""
+    design, terms = problem.design, path.columns
+    if not isinstance(design, InMemory) or design.n_rows * problem.n_terms > _MOST_CELLS:
+        return path
+    columns = np.vstack([dense(design.rows.X[:, terms]).T, np.ones(design.n_rows)])
+    lost = np.zeros(columns.shape)
+    if problem.rounding is not None:
+        lost[:-1] = problem.rounding[:, terms].T
+    shares = design.weights * problem.folds.train[FINAL][design.cells]
+    centre, directions = problem.scaling.centre[FINAL, terms], spectrum.directions()
+    weights = np.append(path.weights[0, 0], path.intercepts[0])
+    for _ in range(_ROUNDS):
+        residual, rest = design.y, -(weights @ lost)
+        for column, weight in zip(columns, weights, strict=True):
+            product, product_error = two_product(column, -weight)
+            residual, sum_error = two_sum(residual, product)
+            rest += product_error + sum_error
+        residual, rest = two_sum(residual, rest)
+        residual, weighting_error = two_product(residual, shares)
+        products, errors = two_product(columns, residual)
+        errors += columns * (rest * shares + weighting_error) + lost * residual
+        slope = np.array([math.fsum(row) for row in products.tolist()]) + errors.sum(axis=1)
+        slope /= problem.total_weights[FINAL]
+        lift = slope[-1] if problem.intercept == "free" else 0.0
+        step = (directions @ (slope[:-1] - centre * lift) / spectrum.variances) @ directions
+        weights = weights + np.append(step, lift - step @ centre)
+    points = len(path)
+    return replace(
+        path,
+        weights=np.tile(weights[:-1], (points, 1, 1)),
+        intercepts=np.full((points, 1), weights[-1]),
+    )

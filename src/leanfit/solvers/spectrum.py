@@ -1,0 +1,221 @@
+"""The change of variables that makes both the Gram matrix and a ridge penalty diagonal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import linalg
+
+from leanfit.arrays import Floats, Ints
+from leanfit.problem.design import InMemory, Rows, dense
+from leanfit.problem.problem import Problem
+from leanfit.problem.regularizer import Regularizer
+
+_EPSILON = np.finfo(float).eps
+_Map = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Directions in one fit's weights along which the centred terms are uncorrelated.
+
+    With coordinates c along them, Ω is `is_penalized @ c² / 2`. Arrays of coordinates and of
+    weights have one row a point.
+    """
+
+    terms: Ints
+    variances: Floats
+    is_penalized: Floats
+    lift: _Map  # coordinates to weights on `terms`
+    correlate: _Map  # weights on `terms` and the target, to the mean products with each direction
+    row_scores: Floats | None  # of the training rows, where they are no more than the terms
+    is_sound: Callable[[float], bool]  # whether it is accurate enough for an alpha
+
+    def least_squares(self, toward: Floats | None) -> Floats:
+        """Each direction's mean product with what `toward` leaves of the target."""
+        start = np.zeros(len(self.terms)) if toward is None else toward[0, self.terms]
+        return self.correlate(np.append(-start, 1.0)[None])[0]
+
+    def directions(self) -> Floats:
+        return self.lift(np.eye(len(self.variances)))
+
+
+@dataclass(frozen=True)
+class _Split:
+    """Weights as a part that Ω sees at unit strength, and a part that it does not see."""
+
+    separate: Callable[[Floats], tuple[Floats, Floats]]  # columns by term, to columns by part
+    join: Callable[[Floats, Floats], Floats]  # weights by part, to weights by term
+
+
+def decompose(
+    problem: Problem, regularizer: Regularizer, fit: int, least_alpha: float, margin: float = 1e-8
+) -> Spectrum:
+    """From a product matrix if `(least eigenvalue + alpha) / largest >= margin`, else from rows."""
+    terms = problem.live_terms(fit, regularizer)
+    split = _split(regularizer, problem.scaling.scale[fit], problem.scaling.norm[fit], terms)
+    n_rows = problem.design.n_rows
+    if isinstance(problem.design, InMemory):
+        n_rows = np.count_nonzero(problem.folds.train[fit][problem.design.cells])
+    is_wide = n_rows <= len(terms) and isinstance(problem.design, InMemory)
+    centre = np.append(problem.scaling.centre[fit, terms], problem.scaling.target_centre[fit])
+    shares = problem.folds.train[fit] / problem.total_weights[fit]
+    centred = partial(_centred_rows, shares=shares, terms=terms, centre=centre)
+    if is_wide:
+        root = centred(problem.in_memory.rows)
+        quick = _from_root(problem, fit, terms, split, root, margin)
+    else:
+        quick = _from_gram(problem, fit, terms, split, margin)
+    if quick.is_sound(least_alpha):
+        return quick
+    if not is_wide:
+        root = problem.design.total(
+            partial(_triangle, centred=centred), _stack_triangles, width=problem.n_terms + 1
+        )
+    return _from_root(problem, fit, terms, split, root, 0.0, is_wide)
+
+
+def _split(regularizer: Regularizer, scale: Floats, norm: Floats, terms: Ints) -> _Split:
+    if regularizer.matrix is not None:
+        _, sizes, turned = linalg.svd(regularizer.matrix[:, terms])
+        rank = np.count_nonzero(sizes > _EPSILON * len(terms) * sizes.max(initial=0))
+        seen, unseen = turned[:rank] / sizes[:rank, None] / scale[terms], turned[rank:] / scale[terms]
+        return _Split(lambda A: (A @ seen.T, A @ unseen.T), lambda v, f: v @ seen + f @ unseen)
+    strengths = regularizer.strengths(scale)[1][terms]
+    is_free = strengths == 0
+    unit = 1 / np.where(is_free, norm[terms], np.sqrt(strengths))
+    if not is_free.any():
+        return _Split(lambda A: (A * unit, A[:, :0]), lambda v, _: v * unit)
+
+    def join(penalized: Floats, free: Floats) -> Floats:
+        weights = np.empty((len(free), len(terms)))
+        weights[:, ~is_free], weights[:, is_free] = penalized, free
+        return weights * unit
+
+    return _Split(lambda A: ((A * unit)[:, ~is_free], (A * unit)[:, is_free]), join)
+
+
+def _from_gram(problem: Problem, fit: int, terms: Ints, split: _Split, margin: float) -> Spectrum:
+    gram = problem.gram(fit)
+    if len(terms) < problem.n_terms:
+        gram = gram[np.ix_(np.append(terms, -1), np.append(terms, -1))]
+    by_penalized, by_free = split.separate(gram[:-1, :-1])
+    products, cross = split.separate(by_penalized.T)
+    free_sizes, free_turn = np.linalg.eigh(split.separate(by_free.T)[1])
+    largest, largest_free = np.trace(products), free_sizes.max(initial=0)
+    whiten = free_turn.T / np.sqrt(np.maximum(free_sizes, 1e-300))[:, None]
+    if (free_sizes <= margin * largest_free).any():
+        return Spectrum(terms, free_sizes, free_sizes, np.copy, np.copy, None, lambda _: False)
+    coupling = cross @ whiten.T
+    variances, turn = np.linalg.eigh(products - coupling @ coupling.T if len(whiten) else products)
+    size = len(variances)
+    largest = min(largest, variances.max(initial=0) + np.square(coupling).sum())
+    least = variances.min(initial=np.inf)
+
+    def lift(coordinates: Floats) -> Floats:
+        penalized = coordinates[:, :size] @ turn.T
+        return split.join(penalized, (coordinates[:, size:] - penalized @ coupling) @ whiten)
+
+    def correlate(weights: Floats) -> Floats:
+        penalized, free = split.separate(weights @ gram[:, :-1])
+        free = free @ whiten.T
+        return np.hstack([(penalized - free @ coupling.T) @ turn, free])
+
+    return Spectrum(
+        terms,
+        np.append(np.maximum(variances, _EPSILON * largest + 1e-300), np.ones(len(whiten))),
+        np.append(np.ones(size), np.zeros(len(whiten))),
+        lift,
+        correlate,
+        None,
+        lambda alpha: bool(least + alpha > margin * largest),
+    )
+
+
+def _from_root(
+    problem: Problem,
+    fit: int,
+    terms: Ints,
+    split: _Split,
+    root: Floats,
+    margin: float,
+    is_rows: bool = True,
+) -> Spectrum:
+    """From a matrix whose products are the Gram matrix's. With no margin, it is never squared."""
+    scaling = problem.scaling
+    # A column is known to within the rounding of its values, which may dwarf their spread.
+    blur = _EPSILON * (4 * np.abs(scaling.centre[fit]) + 20 * np.sqrt(len(root)) * scaling.norm[fit])
+
+    def is_signal(sizes: Floats, weights: Floats) -> Floats:
+        return sizes > np.linalg.norm(weights * blur[terms], axis=1)
+
+    penalized, free = split.separate(root[:, :-1])
+    basis, sizes, turned = np.linalg.svd(free, full_matrices=False)
+    kept = is_signal(sizes, split.join(np.zeros((len(sizes), penalized.shape[1])), turned))
+    basis, whiten = basis[:, kept], turned[kept] / sizes[kept, None]
+    coupling = penalized.T @ basis
+    if len(whiten):
+        penalized -= basis @ coupling.T
+    if margin:
+        variances, left = np.linalg.eigh(penalized @ penalized.T)
+        nulls = max(len(whiten) + (problem.intercept == "free"), len(root) - penalized.shape[1])
+        variances, left = variances[nulls:], left[:, nulls:]
+        largest = variances.max(initial=0) + np.square(coupling).sum()
+        least = variances.min(initial=np.inf)
+        sizes = np.sqrt(np.maximum(variances, _EPSILON * largest + 1e-300))
+        factors = [left.T / sizes[:, None], penalized]
+    else:
+        left, sizes, turned = _jacobi_svd(penalized)
+        kept = is_signal(sizes, split.join(turned, -turned @ coupling @ whiten))
+        left, sizes, factors, least, largest = left[:, kept], sizes[kept], [turned[kept]], 1.0, 0.0
+    scores = np.hstack([left * sizes, basis])
+
+    def lift(coordinates: Floats) -> Floats:
+        weights = coordinates[:, : len(sizes)]
+        for factor in factors:
+            weights = weights @ factor
+        return split.join(weights, (coordinates[:, len(sizes) :] - weights @ coupling) @ whiten)
+
+    shares = problem.row_weights(fit) if is_rows else None
+    return Spectrum(
+        terms,
+        np.append(sizes**2, np.ones(len(whiten))),
+        np.append(np.ones(len(sizes)), np.zeros(len(whiten))),
+        lift,
+        lambda weights: weights @ root.T @ scores,
+        None if shares is None else scores / np.sqrt(shares[shares > 0])[:, None],
+        lambda alpha: bool(least + alpha > margin * largest),
+    )
+
+
+def _jacobi_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """A thin SVD whose small values stay accurate however unevenly the columns are scaled."""
+    if not matrix.any():
+        return np.zeros((len(matrix), 0)), np.zeros(0), np.zeros((0, matrix.shape[1]))
+    if len(matrix) < matrix.shape[1]:
+        right, sizes, left = _jacobi_svd(matrix.T)
+        return left.T, sizes, right.T
+    sizes, left, right, scales, _, _ = linalg.lapack.dgejsv(matrix, joba=2, jobp=0)
+    return left, sizes * (scales[0] / scales[1]), right.T
+
+
+def _centred_rows(rows: Rows, shares: Floats, terms: Ints, centre: Floats) -> Floats:
+    """The training rows' terms and target, centred, each times the root of its share."""
+    rows = rows.counted(shares)
+    root = np.empty((len(rows), len(terms) + 1))
+    X = rows.X if len(terms) == rows.X.shape[1] else rows.X[:, terms]
+    np.subtract(dense(X), centre[:-1], out=root[:, :-1])
+    root[:, -1] = rows.y - centre[-1]
+    root *= np.sqrt(rows.weights)[:, None]
+    return root
+
+
+def _triangle(rows: Rows, centred: Callable[[Rows], Floats]) -> Floats:
+    return np.linalg.qr(centred(rows), mode="r")
+
+
+def _stack_triangles(upper: Floats, lower: Floats) -> Floats:
+    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
