@@ -108,7 +108,12 @@ def follow_path(
                 gap = max(gap, loss)
             is_stuck = is_fresh and (length == 0 or earlier / 2 < gap < 1e-14 * unit)
             is_stale = not targets.is_squared and (gap > _patience(size) * earlier or length < 1)
-            if gap <= tol * unit or is_stuck or stop[0] or (targets.is_squared and gap > earlier / 2):
+            if (
+                gap <= tol * unit
+                or is_stuck
+                or stop[0]
+                or (targets.is_squared and gap > earlier / 2)
+            ):
                 weigh(targets.weights, dual, weighted)
                 _correlate(store, terms, places, np.bool_(False), weighted, slopes)
                 if not nominate(terms, weights, slopes, alpha, chosen, places):

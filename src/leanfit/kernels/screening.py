@@ -10,14 +10,6 @@ Singles = NDArray[np.float32]
 
 
 @kernel
-def narrow(X: Floats, centre: Floats, unit: Floats, out: Singles) -> None:
-    """The centred and scaled terms, in single precision."""
-    for i in range(len(X)):
-        for j in range(X.shape[1]):
-            out[i, j] = (X[i, j] - centre[j]) * unit[j]
-
-
-@kernel
 def gather_columns(X: Floats, columns: Ints, out: Floats) -> None:
     """Copy columns into rows, in tiles that stay in cache."""
     for first in range(0, len(X), 16):

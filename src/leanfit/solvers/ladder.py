@@ -83,7 +83,9 @@ class Solver:
             by_output = [solver.solve(alphas) for solver in self.outputs]
             return [join_outputs(paths) for paths in zip(*by_output, strict=True)]
         paths = self._method(is_penalized=bool(alphas.any()))(np.ascontiguousarray(alphas))
-        return [self._balanced(path) for path in paths] if self.problem.loss.n_outputs > 1 else paths
+        return (
+            [self._balanced(path) for path in paths] if self.problem.loss.n_outputs > 1 else paths
+        )
 
     def _method(self, is_penalized: bool) -> Callable[[Floats], list[Path]]:
         problem = self.problem

@@ -11,6 +11,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.spectrum import Spectrum
+from leanfit.tables.compensated import two_product, two_sum
 
 _MOST_CELLS = 200_000  # beyond this, the extra digits would cost more than the fit
 _ROUNDS = 3

@@ -116,7 +116,9 @@ class _Passes:
                     self._open_more(fit)
                 self._pass(self._anchor_requests())
                 progress.report("Fitting", (len(final.points) - len(final.open)) / count)
-            doubted = [final.points[i] for i in np.flatnonzero(gaps > self.problem.tol * final.null)]
+            doubted = [
+                final.points[i] for i in np.flatnonzero(gaps > self.problem.tol * final.null)
+            ]
             gaps[[point.index for point in doubted]] = self._certify(doubted)
             final.open = [p for p in doubted if gaps[p.index] > self.problem.tol * final.null]
             final.goal /= 100
@@ -205,8 +207,13 @@ class _Passes:
         ):
             for other in range(len(fits)) if is_shared else [number]:
                 fit, level = fits[other], self.levels[point.index]
-                curvature = np.tensordot(self.shares[other], by_cell, 1) * fit.unit * fit.unit[:, None]
-                fit.anchors = [*fit.anchors[-2 * self.stride - 2 :], _Anchor(level, weights, curvature)]
+                curvature = (
+                    np.tensordot(self.shares[other], by_cell, 1) * fit.unit * fit.unit[:, None]
+                )
+                fit.anchors = [
+                    *fit.anchors[-2 * self.stride - 2 :],
+                    _Anchor(level, weights, curvature),
+                ]
         slopes = slopes.reshape(trials.shape) * units
         for fit in fits:
             fit.open = []

@@ -82,7 +82,10 @@ def _split(regularizer: Regularizer, scale: Floats, norm: Floats, terms: Ints) -
     if regularizer.matrix is not None:
         _, sizes, turned = linalg.svd(regularizer.matrix[:, terms])
         rank = np.count_nonzero(sizes > _EPSILON * len(terms) * sizes.max(initial=0))
-        seen, unseen = turned[:rank] / sizes[:rank, None] / scale[terms], turned[rank:] / scale[terms]
+        seen, unseen = (
+            turned[:rank] / sizes[:rank, None] / scale[terms],
+            turned[rank:] / scale[terms],
+        )
         return _Split(lambda A: (A @ seen.T, A @ unseen.T), lambda v, f: v @ seen + f @ unseen)
     strengths = regularizer.strengths(scale)[1][terms]
     is_free = strengths == 0
@@ -147,7 +150,9 @@ def _from_root(
     """From a matrix whose products are the Gram matrix's. With no margin, it is never squared."""
     scaling = problem.scaling
     # A column is known to within the rounding of its values, which may dwarf their spread.
-    blur = _EPSILON * (4 * np.abs(scaling.centre[fit]) + 20 * np.sqrt(len(root)) * scaling.norm[fit])
+    blur = _EPSILON * (
+        4 * np.abs(scaling.centre[fit]) + 20 * np.sqrt(len(root)) * scaling.norm[fit]
+    )
 
     def is_signal(sizes: Floats, weights: Floats) -> Floats:
         return sizes > np.linalg.norm(weights * blur[terms], axis=1)

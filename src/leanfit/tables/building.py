@@ -9,6 +9,7 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.errors import InputError
+from leanfit.tables.compensated import two_product
 from leanfit.tables.layout import Layout
 from leanfit.tables.matching import GAP, Match
 from leanfit.tables.ranges import canonical
@@ -89,7 +90,7 @@ class Builder:
                 for chosen in layout.factors.T:
                     for power in range(powers[chosen].max()):
                         x = factors[:, np.where(power < powers[chosen], bases[chosen], -1)]
-                        high, error = _exact_product(high, x)
+                        high, error = two_product(high, x)
                         low = low * x + error
                 result[rows] = np.nan_to_num((high - terms[rows]) + low, posinf=0, neginf=0)
         return result
@@ -193,16 +194,3 @@ class Builder:
             f"The term {self.layout.names[term]!r} is too large for a floating-point number. "
             "Lower the degree, or use the rank basis."
         )
-
-
-def _exact_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """The rounded product and its error (Dekker, 1971)."""
-    product = a * b
-    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
-    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
-
-
-def _halves(x: Floats) -> tuple[Floats, Floats]:
-    scaled = x * (2.0**27 + 1)
-    high = scaled - (scaled - x)
-    return high, x - high
