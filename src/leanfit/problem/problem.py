@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
@@ -46,6 +47,7 @@ class Problem:
     intercept: Intercept = "free"
     tol: float = 1e-8
     rounding: Floats | None = None  # the exact terms less the stored ones, where that is known
+    fixed_scale: Floats | None = None  # by term, in place of what each fit would learn
 
     @property
     def n_fits(self) -> int:
@@ -90,6 +92,12 @@ class Problem:
         return self.folds.train @ self.cell_spreads.weight
 
     @cached_property
+    def row_counts(self) -> Floats:
+        """How many rows each fit stands for: a weight above 1 is so many copies."""
+        weights = self.total_weights
+        return weights * max(1.0, self.design.n_rows / self.cell_spreads.weight.sum())
+
+    @cached_property
     def scaling(self) -> Scaling:
         means, variances = self.cell_spreads.spreads(self.folds.train)
         if not np.isfinite(variances.max()):
@@ -100,7 +108,9 @@ class Problem:
         varies = variances > 0
         is_scaled = varies[:, :-1] & self.is_scaled
         scale = np.ones(is_scaled.shape)
-        if self.is_scaled.any():
+        if self.fixed_scale is not None:
+            scale[:] = self.fixed_scale
+        elif self.is_scaled.any():
             np.sqrt(variances[:, :-1], out=scale, where=is_scaled)
         if self.intercept != "free":
             means, variances = np.zeros_like(means), variances + means**2
@@ -182,6 +192,13 @@ class Problem:
         if "scaling" in vars(self):
             parts = (part[fit : fit + 1] for part in vars(self.scaling).values())
             vars(problem)["scaling"] = Scaling(*parts)
+        return problem
+
+    def with_tol(self, tol: float) -> Problem:
+        """The same problem, and all that is known of it, to be solved more or less closely."""
+        problem = copy(self)
+        vars(problem)["tol"] = tol
+        vars(problem).pop("regressions", None)
         return problem
 
     def select(self, terms: Ints) -> Problem:

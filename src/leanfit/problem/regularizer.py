@@ -18,11 +18,7 @@ class Regularizer:
     factors: Floats  # by term: 0 frees it, and infinity drops it
     matrix: Floats | None = None  # Γ, with a column for each term
     toward: Floats | None = None  # outputs × terms, in the user's units
-
-    @property
-    def budget_per_omega(self) -> float:
-        """The textbook's Ω' is not halved for ridge."""
-        return 1.0 if self.l1_ratio else 2.0
+    budget_per_omega: float = 1.0  # the textbook's Ω' is not halved for ridge
 
     @property
     def moves_dead_terms(self) -> bool:
@@ -33,13 +29,6 @@ class Regularizer:
         """The multipliers of `|w|` and `w² / 2`, for weights in the user's units."""
         factors = np.where(np.isinf(self.factors), 0, self.factors)
         return self.l1_ratio * factors * scale, (1 - self.l1_ratio) * factors * scale**2
-
-    def curvature(self, scale: Floats, columns: np.ndarray) -> Floats:
-        """The second derivative of Ω in some terms' weights."""
-        if self.matrix is None:
-            return np.diag(self.strengths(scale)[1][columns])
-        scaled = self.matrix[:, columns] * scale[columns]
-        return scaled.T @ scaled
 
     def omega(self, path: Path, scale: Floats) -> Floats:
         """Ω at each point."""

@@ -32,7 +32,7 @@ class Spectrum:
     lift: _Map  # coordinates to weights on `terms`
     correlate: _Map  # weights on `terms` and the target, to the mean products with each direction
     row_scores: Floats | None  # of the training rows, where they are no more than the terms
-    is_sound: Callable[[float], bool]  # whether it is accurate enough for an alpha
+    clearance: Callable[[float], float]  # at an alpha: the solution's accuracy is rounding / this
 
     def least_squares(self, toward: Floats | None) -> Floats:
         """Each direction's mean product with what `toward` leaves of the target."""
@@ -52,7 +52,7 @@ class _Split:
 
 
 def decompose(
-    problem: Problem, regularizer: Regularizer, fit: int, least_alpha: float, margin: float = 1e-8
+    problem: Problem, regularizer: Regularizer, fit: int, least_alpha: float, margin: float
 ) -> Spectrum:
     """From a product matrix if `(least eigenvalue + alpha) / largest >= margin`, else from rows."""
     terms = problem.live_terms(fit, regularizer)
@@ -69,7 +69,7 @@ def decompose(
         quick = _from_root(problem, fit, terms, split, root, margin)
     else:
         quick = _from_gram(problem, fit, terms, split, margin)
-    if quick.is_sound(least_alpha):
+    if quick.clearance(least_alpha) > margin:
         return quick
     if not is_wide:
         root = problem.design.total(
@@ -111,7 +111,7 @@ def _from_gram(problem: Problem, fit: int, terms: Ints, split: _Split, margin: f
     largest, largest_free = np.trace(products), free_sizes.max(initial=0)
     whiten = free_turn.T / np.sqrt(np.maximum(free_sizes, 1e-300))[:, None]
     if (free_sizes <= margin * largest_free).any():
-        return Spectrum(terms, free_sizes, free_sizes, np.copy, np.copy, None, lambda _: False)
+        return Spectrum(terms, free_sizes, free_sizes, np.copy, np.copy, None, lambda _: 0.0)
     coupling = cross @ whiten.T
     variances, turn = np.linalg.eigh(products - coupling @ coupling.T if len(whiten) else products)
     size = len(variances)
@@ -134,7 +134,7 @@ def _from_gram(problem: Problem, fit: int, terms: Ints, split: _Split, margin: f
         lift,
         correlate,
         None,
-        lambda alpha: bool(least + alpha > margin * largest),
+        lambda alpha: (least + alpha) / largest if largest > 0 else np.inf,
     )
 
 
@@ -192,7 +192,7 @@ def _from_root(
         lift,
         lambda weights: weights @ root.T @ scores,
         None if shares is None else scores / np.sqrt(shares[shares > 0])[:, None],
-        lambda alpha: bool(least + alpha > margin * largest),
+        lambda alpha: (least + alpha) / largest if largest > 0 else np.inf,
     )
 
 

@@ -1,0 +1,195 @@
+"""The four ways to say how much regularization, each brought back to an alpha in every fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from leanfit.arrays import Flags, Floats
+from leanfit.errors import InputError
+from leanfit.problem.folds import FINAL
+from leanfit.problem.path import Path, join_points
+from leanfit.solvers.dimension import effective_dimensions
+from leanfit.solvers.grid import largest_alpha
+from leanfit.solvers.ladder import Solver, has_spectrum
+from leanfit.threads import parallel_map
+
+AmountName = Literal["alpha", "textbook_lambda", "budget", "effective_df"]
+_TIGHT = 1e-14  # a gap of g leaves the weights uncertain by √g
+_MET = 1e-10  # relative
+_VANISHING = 1e-9  # of the largest alpha
+_MOST_DECADES = 32
+_MOST_ROUNDS = 50
+
+
+def solve_at(solver: Solver, name: AmountName, values: Floats) -> list[Path]:
+    """Every fit's path at these amounts, which are distinct and strongest first."""
+    problem = solver.problem
+    if name == "alpha":
+        return solve_at_alphas(solver, np.tile(values, (problem.n_fits, 1)))
+    if name == "textbook_lambda":
+        return solve_at_alphas(solver, values / lambda_per_alpha(solver)[:, None])
+    return _Search(_tightened(solver), name, values).paths()
+
+
+def lambda_per_alpha(solver: Solver) -> Floats:
+    """For each fit, since the textbook's λ is divided by its number of rows."""
+    problem = solver.problem
+    return problem.total_weights * problem.loss.error_per_loss / solver.regularizer.budget_per_omega
+
+
+def budgets(solver: Solver, fit: int, path: Path) -> Floats:
+    """The textbook's Ω' at each point."""
+    regularizer = solver.regularizer
+    return regularizer.budget_per_omega * regularizer.omega(path, solver.problem.scaling.scale[fit])
+
+
+def solve_at_alphas(solver: Solver, alphas: Floats, plain: list[Path] | None = None) -> list[Path]:
+    """Each fit at its own row of alphas, in any order. `plain` may hold the fits at 0 already."""
+    is_zero = alphas == 0
+    if not is_zero.any():
+        if (np.diff(alphas) < 0).all():
+            return solver.solve(alphas)
+        order = np.argsort(-alphas, axis=1, kind="stable")
+        paths = solver.solve(np.take_along_axis(alphas, order, axis=1))
+        return [path[np.argsort(at)] for path, at in zip(paths, order, strict=True)]
+    plain = plain or _unpenalized(solver)
+    count = alphas.shape[1]
+    if is_zero.all():
+        return [path[[0] * count] for path in plain]
+    paths = solve_at_alphas(solver, np.where(is_zero, alphas[~is_zero].min(), alphas))
+    return [
+        join_points([path, last])[np.where(zeros, count, np.arange(count))]
+        for path, last, zeros in zip(paths, plain, is_zero, strict=True)
+    ]
+
+
+def _unpenalized(solver: Solver) -> list[Path]:
+    """The fits at alpha 0. Where there are many, those of least Ω, which small alphas tend to."""
+    problem, regularizer = solver.problem, solver.regularizer
+    zeros = np.zeros((problem.n_fits, 1))
+    paths = solver.solve(zeros)
+    if not regularizer.l1_ratio or not has_spectrum(problem):
+        return paths
+    is_unique = [
+        problem.loss.n_outputs == 1
+        and len(solver.spectra.of(fit, 0).variances) == len(problem.live_terms(fit, regularizer))
+        for fit in range(problem.n_fits)
+    ]
+    if all(is_unique):
+        return paths
+    limits = _tightened(solver).solve(zeros + _VANISHING * largest_alpha(solver))
+    return [
+        path if unique else replace(limit, alphas=path.alphas)
+        for path, limit, unique in zip(paths, limits, is_unique, strict=True)
+    ]
+
+
+def _tightened(solver: Solver) -> Solver:
+    problem = solver.problem
+    if problem.loss.is_squared and not solver.regularizer.l1_ratio and has_spectrum(problem):
+        return solver  # exact as it is, and it keeps its decompositions
+    return Solver(problem.with_tol(min(problem.tol, _TIGHT)), solver.regularizer)
+
+
+class _Search:
+    """For every fit and target at once: the alpha at which a falling measure meets the target.
+
+    Each root is bracketed between powers of ten, and closed in on by false position (Illinois).
+    A target that the unpenalized fit meets is slack, and gets alpha 0.
+    """
+
+    def __init__(self, solver: Solver, name: AmountName, targets: Floats) -> None:
+        self._solver, self._name = solver, name
+        self._measure = budgets if name == "budget" else effective_dimensions
+        self._targets = np.tile(targets, (solver.problem.n_fits, 1))
+        self._is_slack: Flags = np.zeros(self._targets.shape, dtype=bool)
+        # The measure is nearly straight in alpha for the lasso, and in logarithms for ridge.
+        is_ridge = not solver.regularizer.l1_ratio
+        self._straight: Callable[[Floats], Floats] = _logarithm if is_ridge else np.asarray
+        self._bent: Callable[[Floats], Floats] = np.exp if is_ridge else np.asarray
+
+    def paths(self) -> list[Path]:
+        rungs, measures = self._ladder()
+        is_within = measures[:, None, :] <= self._targets[:, :, None]
+        above = np.maximum(np.minimum.accumulate(is_within, axis=2).sum(axis=2) - 1, 0)
+        below = np.minimum(above + 1, len(rungs) - 1)
+        ends = self._straight(np.array([rungs[above], rungs[below]]))
+        at_ends = np.array([np.take_along_axis(measures, at, axis=1) for at in (above, below)])
+        is_open = (at_ends[0] < self._targets) & (at_ends[1] > self._targets) & ~self._is_slack
+        alphas = np.where(self._is_slack, 0, self._close_in(ends, at_ends, is_open))
+        return solve_at_alphas(self._solver, alphas, self._plain if self._is_slack.any() else None)
+
+    @cached_property
+    def _plain(self) -> list[Path]:
+        return _unpenalized(self._solver)
+
+    def _measures(self, paths: list[Path]) -> Floats:
+        by_fit = parallel_map(
+            lambda fit: self._measure(self._solver, fit, paths[fit]), range(len(paths))
+        )
+        return np.array(by_fit)
+
+    def _measured_at(self, alphas: Floats) -> Floats:
+        alphas = np.broadcast_to(alphas, (len(self._targets), alphas.shape[-1]))
+        return self._measures(solve_at_alphas(self._solver, alphas))
+
+    def _ladder(self) -> tuple[Floats, Floats]:
+        """Descending alphas that enclose every target that binds, and the measures at them."""
+        top, targets = largest_alpha(self._solver), self._targets
+        rungs = top * 10.0 ** np.array([_MOST_DECADES, 8, 4, 2, 1, 0, -1])
+        measures = self._measured_at(rungs)
+        if self._name == "effective_df" and targets.min() < measures[FINAL, 0] - 1e-6:
+            raise InputError(
+                f"effective_df={targets.min():g} is out of reach: the terms that the penalty "
+                f"leaves free already count for {measures[FINAL, 0]:.4g}. Ask for at least that."
+            )
+        for decade in range(2, _MOST_DECADES):
+            if (self._is_slack | (measures[:, -1:] > targets)).all():
+                break
+            if decade == 5 or (decade < 5 and self._solver.problem.n_terms <= 100):
+                self._mark_slack()
+                if (self._is_slack | (measures[:, -1:] > targets)).all():
+                    break
+            rungs = np.append(rungs, rungs[-1] / 10)
+            measures = np.hstack([measures, self._measured_at(rungs[-1:])])
+        return rungs, measures
+
+    def _mark_slack(self) -> None:
+        most = self._measures(self._plain)
+        if self._name == "effective_df" and self._targets.max() > most[FINAL, 0] + 1e-6:
+            raise InputError(
+                f"effective_df={self._targets.max():g} is beyond the rank of the terms, which is "
+                f"{most[FINAL, 0]:.4g}. Ask for at most that, or add terms."
+            )
+        self._is_slack = most <= self._targets * (1 + _MET)
+
+    def _close_in(self, ends: Floats, at_ends: Floats, is_open: Flags) -> Floats:
+        goal = self._straight(self._targets)
+        (kept, latest), (kept_miss, miss) = ends, self._straight(at_ends) - goal
+        best, least = self._bent(kept), np.abs(at_ends[0] - self._targets)
+        for _ in range(_MOST_ROUNDS):
+            if not is_open.any():
+                break
+            step = miss * (latest - kept) / np.where(is_open, miss - kept_miss, 1)
+            trial = np.where(is_open, latest - step, latest)
+            alphas = np.where(is_open, self._bent(trial), best)
+            measures = self._measured_at(alphas)
+            off, new_miss = np.abs(measures - self._targets), self._straight(measures) - goal
+            best = np.where(is_open & (off < least), alphas, best)
+            least = np.minimum(least, off)
+            has_crossed = (new_miss > 0) != (miss > 0)
+            kept = np.where(has_crossed, latest, kept)
+            kept_miss = np.where(has_crossed, miss, kept_miss / 2)
+            latest, miss = trial, new_miss
+            is_apart = np.abs(self._bent(kept) - alphas) > 1e-13 * alphas
+            is_open = is_open & (least > _MET * self._targets) & is_apart
+        return best
+
+
+def _logarithm(values: Floats) -> Floats:
+    return np.log(np.maximum(values, 1e-300))

@@ -1,0 +1,82 @@
+"""The alphas to try when the user names none."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from leanfit.arrays import Floats
+from leanfit.problem.design import Rows
+from leanfit.problem.folds import FINAL
+from leanfit.problem.loss import Loss
+from leanfit.problem.path import Path
+from leanfit.problem.problem import Problem
+from leanfit.solvers.ladder import Solver, has_spectrum
+
+_POINTS = 100
+_ITERATIVE_RIDGE_POINTS = 30  # each has a weight on every term, and the curve is smooth anyway
+_RIDGE_HEADROOM = 100  # leaves an effective dimension of about 1/100
+
+
+def default_alphas(solver: Solver) -> Floats:
+    """From an alpha that leaves nothing of the penalized terms, down to one that barely acts."""
+    problem, regularizer = solver.problem, solver.regularizer
+    n_live = max(1, len(problem.live_terms(FINAL, regularizer)))
+    n_rows = problem.row_counts[FINAL]
+    depth = 1e-4 if n_rows > n_live else 1e-2
+    top = largest_alpha(solver)
+    if regularizer.l1_ratio:
+        return top * np.geomspace(1, depth, _POINTS)
+    variances = _variances(solver)
+    typical = np.median(variances) * max(1, n_live / n_rows) if len(variances) else 1.0
+    count = _POINTS if has_spectrum(problem) else _ITERATIVE_RIDGE_POINTS
+    return np.geomspace(top, depth * typical, count)
+
+
+def largest_alpha(solver: Solver) -> float:
+    """Where the first penalized term enters; for ridge, where they all hardly matter."""
+    problem, regularizer = solver.problem, solver.regularizer
+    if not regularizer.l1_ratio:
+        return float(_RIDGE_HEADROOM * _variances(solver).sum()) or 1.0
+    live = problem.live_terms(FINAL, regularizer)
+    bounds = regularizer.strengths(problem.scaling.scale[FINAL])[0][live]
+    is_free = bounds == 0
+    if is_free.any():
+        factors = np.where(regularizer.factors == 0, 0, np.inf)
+        only_free = Solver(problem.only(), replace(regularizer, l1_ratio=0, factors=factors))
+        start = only_free.solve(np.zeros((1, 1)))[FINAL]
+    else:
+        weights = np.zeros((1, problem.loss.n_outputs, 0))
+        start = problem.path(FINAL, np.zeros(1), live[:0], weights, np.zeros(1))
+    slopes = np.abs(_slopes(problem, start)).max(axis=0)[live]
+    return float((slopes[~is_free] / bounds[~is_free]).max(initial=0)) * (1 + 1e-12) or 1.0
+
+
+def _variances(solver: Solver) -> Floats:
+    """The loss's greatest curvature in each penalized weight, as the penalty scales it."""
+    problem, regularizer = solver.problem, solver.regularizer
+    if regularizer.matrix is None:
+        strengths = regularizer.strengths(problem.scaling.scale[FINAL])[1]
+        is_penalized = problem.scaling.is_live[FINAL] & (strengths > 0)
+        variances = problem.scaling.norm[FINAL, is_penalized] ** 2 / strengths[is_penalized]
+    else:
+        spectrum = solver.spectra.of(FINAL, 0.0)
+        variances = spectrum.variances[spectrum.is_penalized > 0]
+    return variances if problem.loss.is_squared else variances / 4
+
+
+def _slopes(problem: Problem, point: Path) -> Floats:
+    """Minus the final fit's gradient, outputs × terms."""
+    if not problem.loss.n_classes and problem.known_moments is not None:
+        gram = problem.gram(FINAL)
+        return gram[-1:, :-1] - point.weights[0] @ gram[point.columns, :-1]
+    shares = problem.folds.train[FINAL] / problem.total_weights[FINAL]
+    centre = problem.scaling.centre[FINAL]
+    measure = partial(_slopes_of, loss=problem.loss, point=point, shares=shares, centre=centre)
+    return problem.design.total(measure, width=1 + problem.n_terms // 16)
+
+
+def _slopes_of(rows: Rows, loss: Loss, point: Path, shares: Floats, centre: Floats) -> Floats:
+    residual = loss.targets(rows.y) - loss.mean(point.predict(rows.X)[0])
+    residual *= rows.weights * shares[rows.cells]
+    return (rows.X.T @ residual.T).T - residual.sum(axis=1, keepdims=True) * centre

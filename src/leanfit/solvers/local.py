@@ -1,0 +1,205 @@
+"""The objective near one fitted point, on the weights that are free to move there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import linalg
+
+from leanfit.arrays import Flags, Floats
+from leanfit.problem.design import InMemory, Rows, dense
+from leanfit.problem.folds import FINAL
+from leanfit.problem.loss import Loss
+from leanfit.problem.path import Path
+from leanfit.problem.problem import Problem
+from leanfit.problem.regularizer import Regularizer
+from leanfit.solvers.curvature import loss_curvature
+from leanfit.solvers.ladder import Solver, has_spectrum
+from leanfit.solvers.reduction import Reduction
+
+_DEPENDENT = 1e-12  # a pivot of the Hessian, as a share of its diagonal
+_FLAT = 1e-7  # the loss's curvature along a term of unit variance
+MOST_EXACT_WEIGHTS = 3_000
+_PROBES = 16
+
+
+@dataclass(frozen=True)
+class _Coordinates:
+    """The point's terms, centred and of unit norm, and last the intercept."""
+
+    point: Path
+    centre: Floats
+    norm: Floats
+
+    def of(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The rows in these coordinates, and their predictor."""
+        Z = np.ones((len(rows), len(self.norm) + 1))
+        Z[:, :-1] = (dense(rows.X[:, self.point.columns]) - self.centre) / self.norm
+        return Z, self.point.predict(rows.X)[0]
+
+
+class Local:
+    """The final fit of `problem` at a `point` that holds just its movable terms.
+
+    `stiffness` is the penalty's curvature in each term's weight. With `holds_zeros`, a weight
+    of 0 stays there.
+    """
+
+    def __init__(self, problem: Problem, point: Path, stiffness: Floats, holds_zeros: bool) -> None:
+        self.problem, self.point, self.loss = problem, point, problem.loss
+        centre = problem.scaling.centre[FINAL, point.columns]
+        norm = problem.scaling.norm[FINAL, point.columns]
+        self._coordinates = _Coordinates(point, centre, norm)
+        self._shares = problem.folds.train[FINAL] / problem.total_weights[FINAL]
+        shape = self.loss.n_outputs, len(norm) + 1
+        self._moves: Flags = np.full(shape, problem.intercept == "free")
+        self._moves[:, :-1] = point.weights[0] != 0 if holds_zeros else True
+        self._penalty = np.zeros(shape)
+        self._penalty[:, :-1] = stiffness[point.columns] / norm**2
+
+    @property
+    def size(self) -> int:
+        return int(self._moves.sum())
+
+    def dimension(self) -> float:
+        """The trace of the hat matrix, less a free intercept's part."""
+        n_outputs = self.loss.n_outputs
+        intercepts = n_outputs - (n_outputs > 1 and not self.loss.is_squared)
+        if self.size > MOST_EXACT_WEIGHTS and isinstance(self.problem.design, InMemory):
+            trace = self._estimated_trace()
+        else:
+            root = self._inverse_root
+            trace = len(root) - np.square(root).sum(axis=0) @ self._penalty.ravel()
+        trace = max(0.0, trace - intercepts * (self.problem.intercept == "free"))
+        return float(trace / (n_outputs if self.loss.is_squared else 1))
+
+    def is_flat(self) -> bool:
+        """For uncorrelated terms: whether the loss has lost its curvature in some direction."""
+        moves = self._moves.ravel()
+        sizes = np.linalg.eigvalsh(self._hessian[np.ix_(moves, moves)])
+        shared = self._moves[0].sum() * (self.loss.n_outputs > 1)  # moves of all classes alike
+        return bool(sizes[shared:].min(initial=np.inf) < _FLAT)
+
+    def left_out(self) -> tuple[Floats, Floats]:
+        """Each row's predictor after one Newton step without it, and 1 less its leverage."""
+        n_outputs, width = self._moves.shape
+        root = self._inverse_root.reshape(-1, n_outputs, width).transpose(1, 0, 2)
+
+        def step(rows: Rows) -> list[tuple[Floats, Floats]]:
+            Z, predictor = self._coordinates.of(rows)
+            spread = (root @ Z.T).transpose(2, 0, 1)
+            reach = np.einsum("ikr,ilr->ikl", spread, spread)
+            reach *= (rows.weights * self._shares[rows.cells])[:, None, None]
+            rest = np.eye(n_outputs) - self.loss.curvature(predictor) @ reach
+            slack = np.linalg.det(rest)
+            rest[slack < _DEPENDENT] = np.eye(n_outputs)
+            residual = (self.loss.targets(rows.y) - self.loss.mean(predictor)).T[:, :, None]
+            return [(predictor - (reach @ np.linalg.solve(rest, residual))[:, :, 0].T, slack)]
+
+        parts = self.problem.design.total(step, width=n_outputs * (len(root[0]) + width))
+        predictors, slacks = zip(*parts, strict=True)
+        return np.concatenate(predictors, axis=1), np.concatenate(slacks)
+
+    @cached_property
+    def _hessian(self) -> Floats:
+        problem, terms = self.problem, self.point.columns
+        if self.loss.is_squared and problem.known_moments is not None:
+            block = np.eye(len(terms) + 1)
+            norm = self._coordinates.norm
+            block[:-1, :-1] = problem.gram(FINAL)[np.ix_(terms, terms)] / norm / norm[:, None]
+            return np.kron(np.eye(self.loss.n_outputs), block)
+        measure = partial(
+            _curvature, loss=self.loss, coordinates=self._coordinates, shares=self._shares
+        )
+        return problem.design.total(measure, width=self._moves.size // 4 + 1)
+
+    @cached_property
+    def _inverse_root(self) -> Floats:
+        """R, with a row for each independent weight, such that RᵀR inverts the whole Hessian."""
+        diagonal = self._hessian.diagonal() + self._penalty.ravel()
+        moving = np.flatnonzero(self._moves.ravel() & (diagonal > 0))
+        if not len(moving):
+            return np.zeros((0, len(diagonal)))
+        unit = 1 / np.sqrt(diagonal[moving])
+        whole = self._hessian[np.ix_(moving, moving)] * unit * unit[:, None]
+        np.fill_diagonal(whole, 1)
+        factor, order, rank, _ = linalg.lapack.dpstrf(whole, tol=_DEPENDENT, lower=1)
+        order = order[:rank] - 1
+        root = np.zeros((rank, len(diagonal)))
+        inverse = linalg.lapack.dtrtri(factor[:rank, :rank], lower=1)[0]
+        root[:, moving[order]] = np.tril(inverse) * unit[order]
+        return root
+
+    def _estimated_trace(self) -> float:
+        """Hutchinson's estimate, with each probe's product found by conjugate gradients."""
+        rows, coordinates = self.problem.in_memory.rows, self._coordinates
+        X, weights = rows.X[:, self.point.columns], self.problem.row_weights(FINAL)
+        mean = self.loss.mean(self.point.predict(rows.X)[0])
+        own = np.ones_like(mean) if self.loss.is_squared else mean
+        is_tied = len(mean) > 1 and not self.loss.is_squared
+        if not (is_tied or self.loss.is_squared):
+            own = mean * (1 - mean)
+
+        def gathered(by_row: Floats) -> Floats:
+            by_row = by_row - mean * by_row.sum(axis=1, keepdims=True) if is_tied else by_row
+            flat = by_row.reshape(-1, len(weights))
+            sums = flat.sum(axis=1, keepdims=True)
+            slopes = ((X.T @ flat.T).T - sums * coordinates.centre) / coordinates.norm
+            return np.hstack([slopes, sums]).reshape(_PROBES, *self._moves.shape) * self._moves
+
+        def times(direction: Floats) -> Floats:
+            flat = direction.reshape(-1, direction.shape[-1])
+            raw = flat[:, :-1] / coordinates.norm
+            change = (X @ raw.T).T + (flat[:, -1] - raw @ coordinates.centre)[:, None]
+            by_row = change.reshape(_PROBES, *mean.shape) * (own * weights)
+            return gathered(by_row) + self._penalty * direction
+
+        dot = partial(np.einsum, "pkj,pkj->p")
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, *mean.shape))
+        residual = gathered(signs * np.sqrt(own * weights))
+        scale = 1 / (self._penalty + (own @ weights)[:, None])
+        direction, size, trace = residual * scale, dot(residual, residual * scale), 0.0
+        for _ in range(1000):
+            bent = times(direction)
+            length = size / dot(direction, bent)
+            trace += (gain := float(np.mean(length * size)))
+            if gain < 1e-4 * trace:
+                break
+            residual = residual - length[:, None, None] * bent
+            size, before = dot(residual, residual * scale), size
+            direction = residual * scale + (size / before)[:, None, None] * direction
+        return trace
+
+
+def locals_along(solver: Solver, fit: int, path: Path) -> Iterator[Local]:
+    """At each point of one fit's path. Ridge is seen in its spectrum, where it has one."""
+    problem, regularizer = solver.problem.only(fit), solver.regularizer
+    is_smooth = (path.alphas == 0) | (regularizer.l1_ratio == 0)
+    reduction = None
+    if is_smooth.any() and (has_spectrum(problem) or regularizer.matrix is not None):
+        spectrum = solver.spectra.of(fit, path.alphas[is_smooth].min())
+        reduction = Reduction(problem, spectrum, None)
+    for k, alpha in enumerate(path.alphas):
+        point = path[k : k + 1]
+        if is_smooth[k] and reduction:
+            stiffness = alpha * reduction.regularizer.factors
+            yield Local(reduction.problem, reduction.lower(point), stiffness, False)
+        else:
+            yield local_at(problem, regularizer, point, alpha, holds_zeros=not is_smooth[k])
+
+
+def local_at(
+    problem: Problem, regularizer: Regularizer, point: Path, alpha: float, *, holds_zeros: bool
+) -> Local:
+    """In the problem's own terms, under a diagonal penalty."""
+    stiffness = alpha * regularizer.strengths(problem.scaling.scale[FINAL])[1]
+    return Local(problem, point.trimmed() if holds_zeros else point, stiffness, holds_zeros)
+
+
+def _curvature(rows: Rows, loss: Loss, coordinates: _Coordinates, shares: Floats) -> Floats:
+    rows = rows.counted(shares)
+    Z, predictor = coordinates.of(rows)
+    return loss_curvature(loss, Z, rows.weights, predictor)

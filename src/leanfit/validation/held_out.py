@@ -1,0 +1,143 @@
+"""The errors of fitted paths on sets of rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from leanfit.arrays import Flags, Floats, Matrix
+from leanfit.problem.design import InMemory, Rows
+from leanfit.problem.loss import Loss
+from leanfit.problem.moments import Moments
+from leanfit.problem.path import Path, join_points
+from leanfit.problem.problem import Problem
+from leanfit.validation.scoring import Scoring, mean_errors, row_errors
+from leanfit.validation.selection import Scores
+
+_LEAST_SURVIVING = 1e-6  # the share of the squares summed that an error from moments must be
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One fit's path. A class that its N rows lack is given the probability 1/(N+1)."""
+
+    path: Path
+    loss: Loss
+    is_absent: Flags | None = None
+    n_rows: float = 0.0
+
+    def predict(self, X: Matrix) -> Floats:
+        return self.amended(self.path.predict(X))
+
+    def amended(self, predictor: Floats) -> Floats:
+        absent = self.is_absent
+        if absent is None:
+            return predictor
+        if self.loss.n_classes == 2:
+            return np.full_like(predictor, np.log(self.n_rows) * (1 if absent[0] else -1))
+        seen = np.logaddexp.reduce(predictor[..., ~absent, :], axis=-2, keepdims=True)
+        odds = 1 / max(1.0, self.n_rows + 1 - absent.sum())
+        return np.where(absent[:, None], seen + np.log(odds), predictor)
+
+
+def held_out_scores(problem: Problem, scoring: Scoring, paths: list[Path]) -> Scores:
+    """Each held-out set's error along the path of the fit that did not see it."""
+    test, fits = problem.folds.test, problem.folds.scored_fit
+    forecasts = [forecast_of(problem, fit, paths[fit]) for fit in fits]
+    by_set = _errors(problem, scoring, test, forecasts)
+    if scoring != "auc":
+        return Scores.pooled(by_set, test @ problem.cell_spreads.weight)
+    scores = Scores.pooled(by_set, 1.0 * ~np.isnan(by_set[:, 0]))
+    if (fits == fits[0]).all():  # the parts of one split are ranked together
+        whole = _errors(problem, scoring, test.sum(axis=0)[None], forecasts[:1])[0]
+        return Scores(scores.by_set, scores.weights, whole)
+    return scores
+
+
+def errors_on(problem: Problem, scoring: Scoring, cells: Floats, path: Path) -> Floats:
+    """The error at each point, on so many copies of each cell."""
+    return _errors(problem, scoring, cells[None], [Forecast(path, problem.loss)])[0]
+
+
+def held_out_predictor(problem: Problem, paths: list[Path], point: int) -> Floats:
+    """Outputs × rows: the mean over the fits that hold a row out, or NaN where none does."""
+    fits = problem.folds.scored_fit
+    forecasts = [forecast_of(problem, fit, paths[fit][point : point + 1]) for fit in fits]
+    together = join_points([forecast.path for forecast in forecasts])
+    counts = problem.folds.test.sum(axis=0)
+    shares = problem.folds.test / np.where(counts > 0, counts, np.nan)
+
+    def measure(rows: Rows) -> list[Floats]:
+        by_fit = together.predict(rows.X)
+        for own, forecast in zip(by_fit, forecasts, strict=True):
+            if forecast.is_absent is not None:
+                own[:] = forecast.amended(own)
+        return [np.einsum("ski,si->ki", by_fit, shares.take(rows.cells, axis=1))]
+
+    return np.concatenate(problem.design.total(measure, width=_width(problem, together)), axis=1)
+
+
+def fitted_predictor(problem: Problem, point: Path) -> Floats:
+    """Outputs × rows."""
+    runs = problem.design.total(
+        lambda rows: [point.predict(rows.X)[0]], width=_width(problem, point)
+    )
+    return np.concatenate(runs, axis=1)
+
+
+def forecast_of(problem: Problem, fit: int, path: Path) -> Forecast:
+    if problem.loss.is_squared or problem.class_shares[fit].all():
+        return Forecast(path, problem.loss)
+    return Forecast(path, problem.loss, problem.class_shares[fit] == 0, problem.row_counts[fit])
+
+
+def _errors(problem: Problem, scoring: Scoring, sets: Floats, forecasts: list[Forecast]) -> Floats:
+    """Sets × points. The moments serve where they are quicker than the rows, and as exact."""
+    design, moments = problem.design, problem.known_moments
+    pairs = list(zip(sets, forecasts, strict=True))
+    if scoring == "auc":
+        return np.array([_ranking_errors(problem.in_memory.rows, *pair) for pair in pairs])
+    is_long = not isinstance(design, InMemory) or design.n_rows > len(sets) * design.n_terms
+    if moments is not None and is_long and scoring == "loss" and not problem.loss.n_classes:
+        errors = _from_moments(moments, sets, [forecast.path for forecast in forecasts])
+        if errors is not None:
+            return errors
+    measure = partial(_error_sums, scoring=scoring, pairs=pairs)
+    sums = design.total(measure, width=_width(problem, forecasts[0].path) // len(sets) + 1)
+    weights = sets @ problem.cell_spreads.weight
+    return sums / np.where(weights > 0, weights, 1)[:, None]
+
+
+def _from_moments(moments: Moments, sets: Floats, paths: list[Path]) -> Floats | None:
+    means, variances = moments.diagonal().spreads(sets)
+    errors = np.empty((len(sets), len(paths[0])))
+    contrast = np.ones((len(paths[0]), means.shape[1]))
+    for k, (copies, path) in enumerate(zip(sets, paths, strict=True)):
+        np.negative(path.coefs(means.shape[1] - 1)[:, 0], out=contrast[:, :-1])
+        errors[k] = np.einsum("pj,pj->p", contrast @ moments.covariance(copies), contrast)
+        errors[k] += np.square(contrast @ means[k] - path.intercepts[:, 0])
+        if not (errors[k] >= _LEAST_SURVIVING * (np.square(contrast) @ variances[k])).all():
+            return None
+    return errors
+
+
+def _error_sums(rows: Rows, scoring: Scoring, pairs: list[tuple[Floats, Forecast]]) -> Floats:
+    sums = np.zeros((len(pairs), len(pairs[0][1].path)))
+    for own, (copies, forecast) in zip(sums, pairs, strict=True):
+        if len(used := rows.counted(copies)):
+            errors = row_errors(forecast.loss, scoring, forecast.predict(used.X), used.y)
+            own[:] = errors @ used.weights
+    return sums
+
+
+def _ranking_errors(rows: Rows, copies: Floats, forecast: Forecast) -> Floats:
+    used = rows.counted(copies)
+    return mean_errors(forecast.loss, "auc", forecast.predict(used.X), used.y, used.weights)
+
+
+def _width(problem: Problem, path: Path) -> int:
+    """The numbers held for each row while a path predicts it."""
+    is_sparse = isinstance(problem.design, InMemory) and problem.design.is_sparse
+    return 4 * path.intercepts.size + (0 if is_sparse else min(problem.n_terms, 1_000))

@@ -1,0 +1,204 @@
+"""Validation schemes: who trains, who is scored, and who chooses for whom."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+from leanfit.errors import InputError
+from leanfit.problem.folds import FINAL, Folds
+
+USUAL_FOLDS = 10
+_USUAL_PERIODS = 5
+_MOST_PARTS = 10  # of a single held-out set, for its standard error
+_ROWS_A_PART = 20
+_MOST_LEFT_OUT_SETS = 1_000
+_MOST_BALANCED_GROUPS = 5_000
+BY_OTHER_FOLDS = "each fold is scored at the choice of the other folds"
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """The folds, and what is needed to score their winner without flattering it."""
+
+    folds: Folds
+    cells: Ints  # by row; empty where the rows are not in memory
+    choosers: Floats  # sets × sets: 1 where the second helps choose what the first is scored at
+    name: str = ""
+    method: str = ""
+    has_independent_rows: bool = True
+    is_leave_one_out: bool = False
+    real_cells: Floats | None = None  # 1 for a cell of given rows, 0 for one of made-up rows
+    sources: Ints | None = None  # for each row, the given row that it was made from
+
+    @property
+    def validates(self) -> bool:
+        return len(self.choosers) > 0
+
+    @property
+    def given(self) -> Floats:
+        """By cell, whether E_in counts it."""
+        return self.folds.train[FINAL] if self.real_cells is None else self.real_cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a split of the rows has to respect."""
+
+    n_rows: int
+    classes: Ints | None = None
+    groups: Ints | None = None  # counted from 0, with none empty
+
+    @property
+    def n_units(self) -> int:
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    def take(self, rows: Ints) -> Layout:
+        return Layout(
+            len(rows),
+            None if self.classes is None else self.classes[rows],
+            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+        )
+
+    def dealt(self, count: int, rng: np.random.Generator) -> Ints:
+        """Each row's part among `count`, all alike in size and in their mix of classes."""
+        if self.groups is not None:
+            return self._dealt_groups(self.groups, count, rng)[self.groups]
+        parts = np.empty(self.n_rows, dtype=np.intp)
+        parts[self.shuffled(rng)] = np.arange(self.n_rows) % count
+        return parts
+
+    def shuffled(self, rng: np.random.Generator) -> Ints:
+        order = rng.permutation(self.n_rows)
+        if self.classes is None:
+            return order
+        return order[np.argsort(self.classes[order], kind="stable")]
+
+    def _dealt_groups(self, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
+        sizes, kinds = np.bincount(groups), np.zeros(self.n_units, dtype=np.intp)
+        if self.classes is not None:  # a group stands for the rarest class in it
+            rarity = np.argsort(np.argsort(-np.bincount(self.classes)))
+            np.maximum.at(kinds, groups, rarity[self.classes])
+        order = np.lexsort((rng.random(len(sizes)), -sizes, kinds))
+        parts = np.empty(len(sizes), dtype=np.intp)
+        parts[order] = np.arange(len(sizes)) % count
+        if count < len(sizes) <= _MOST_BALANCED_GROUPS:
+            loads = np.zeros((kinds.max() + 1, count))
+            for group in order:
+                parts[group] = np.lexsort((loads.sum(axis=0), loads[kinds[group]]))[0]
+                loads[kinds[group], parts[group]] += sizes[group]
+        return parts
+
+
+def unvalidated(n_rows: int) -> Scheme:
+    return Scheme(Folds.unvalidated(), np.zeros(n_rows, dtype=np.intp), np.zeros((0, 0)))
+
+
+def partition(cells: Ints, count: int, name: str, has_independent_rows: bool = True) -> Scheme:
+    """Each of `count` cells is held out in turn."""
+    folds, choosers = Folds.partition(count), 1 - np.eye(count)
+    return Scheme(folds, cells, choosers, name, BY_OTHER_FOLDS, has_independent_rows)
+
+
+def shuffled_folds(layout: Layout, count: int | None, rng: np.random.Generator) -> Scheme:
+    """With no `count`, ten folds, or as many as the rows allow."""
+    _require_units(layout, count or 2)
+    count = count or min(USUAL_FOLDS, layout.n_units)
+    is_grouped = layout.groups is not None
+    name = f"{count}-fold cross-validation" + " by group" * is_grouped
+    return partition(layout.dealt(count, rng), count, name, not is_grouped)
+
+
+def leave_one_out(layout: Layout) -> Scheme:
+    """Rows are pooled into held-out sets by their position, so that no table has a side of N."""
+    _require_units(layout, 2)
+    if layout.groups is not None:
+        if layout.n_units > _MOST_LEFT_OUT_SETS:
+            raise InputError(
+                f"Leaving out each of {layout.n_units:,} groups would take as many fits, and the "
+                f"limit is {_MOST_LEFT_OUT_SETS:,}. Give cv a number of folds."
+            )
+        return partition(layout.groups, layout.n_units, "leave-one-group-out validation", False)
+    return Scheme(
+        Folds.unvalidated(),
+        np.zeros(layout.n_rows, dtype=np.intp),
+        1 - np.eye(min(layout.n_rows, _MOST_LEFT_OUT_SETS)),
+        "leave-one-out validation",
+        "each row is scored at the choice of the other rows",
+        is_leave_one_out=True,
+    )
+
+
+def held_out_share(layout: Layout, share: float, rng: np.random.Generator) -> Scheme:
+    _require_units(layout, 2)
+    units = layout if layout.groups is None else Layout(layout.n_units)
+    count = min(max(1, round(share * units.n_rows)), units.n_rows - 1)
+    is_held = np.zeros(units.n_rows, dtype=bool)
+    is_held[units.shuffled(rng)[((np.arange(count) + 0.5) * units.n_rows / count).astype(int)]] = 1
+    is_held = is_held if layout.groups is None else is_held[layout.groups]
+    return one_split(layout, 1 * ~is_held, 1 * is_held, rng)
+
+
+def one_split(layout: Layout, train: Ints, test: Ints, rng: np.random.Generator) -> Scheme:
+    """From each row's count in the training and held-out sets. The latter is cut into parts."""
+    held = np.flatnonzero(test)
+    within = layout.take(held)
+    count = min(within.n_units, 2 * max(1, min(len(held) // _ROWS_A_PART, _MOST_PARTS) // 2))
+    parts = np.full(layout.n_rows, -1)
+    parts[held] = within.dealt(count, rng)
+    _, first, cells = np.unique((train * (test.max() + 1) + test) * (count + 1) + parts, True, True)
+    tests = 1.0 * test[first] * (parts[first] == np.arange(count)[:, None])
+    folds = Folds(np.array([np.ones(len(first)), train[first]]), tests, np.ones(count, np.intp))
+    name = f"validation on {len(held):,} held-out rows"
+    return in_halves(folds, cells, name, layout.groups is None)
+
+
+def in_halves(folds: Folds, cells: Ints, name: str, has_independent_rows: bool) -> Scheme:
+    """One fit's held-out parts, of which the odd choose for the even, and the even for the odd."""
+    half = np.arange(len(folds.test)) % 2
+    method = "each half of the held-out rows is scored at the choice of the other half"
+    return Scheme(folds, cells, 1.0 * (half[:, None] != half), name, method, has_independent_rows)
+
+
+def in_time(layout: Layout, times: Floats, cv: float | None, rng: np.random.Generator) -> Scheme:
+    """Train on the past and score on the future: in `cv` periods, or on that last share."""
+    _, moments, counts = np.unique(times, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        raise InputError("Every row has the same time, so none is later. Choose another --time.")
+    before = (counts.cumsum() - counts)[moments] / len(times)
+    if cv is not None and cv < 1:
+        is_held = before >= min(1 - cv - 1e-12, before.max())
+        return one_split(layout, 1 * ~is_held, 1 * is_held, rng)
+    count = 1 + int(cv or min(_USUAL_PERIODS, len(counts) - 1))
+    if len(counts) < count:
+        raise InputError(
+            f"{count - 1} splits in time need {count} different times, and there are "
+            f"{len(counts)}. Lower cv."
+        )
+    periods = (before * count + 1e-9).astype(np.intp)
+    if len(np.unique(periods)) < count:  # a time with many rows fills several periods
+        periods = moments * count // len(counts)
+    if count == 2:
+        return one_split(layout, 1 - periods, periods, rng)
+    train = np.vstack([np.ones(count), np.tri(count - 1, count)])
+    return in_order(Folds(train, np.eye(count)[1:], np.arange(1, count)), periods)
+
+
+def in_order(folds: Folds, cells: Ints) -> Scheme:
+    """Held-out sets that follow one another in time."""
+    count = len(folds.test)
+    method = "each period after the first is scored at the choice of the earlier ones"
+    name = f"validation on {count} successive periods"
+    return Scheme(folds, cells, np.tri(count, k=-1), name, method, False)
+
+
+def _require_units(layout: Layout, count: int) -> None:
+    if layout.n_units < count:
+        unit = "sample" if layout.groups is None else "group"
+        raise InputError(
+            f"Validation needs at least {count} {unit}s here, and there "
+            f"{'is 1 ' + unit if layout.n_units == 1 else f'are {layout.n_units}'}. "
+            + ("Lower cv." if layout.n_units > 1 else "Give more, or give an alpha and no cv.")
+        )

@@ -1,0 +1,108 @@
+"""Choosing by held-out errors, and saying what error to expect of the choice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+
+Select = Literal["best", "1se"]
+_TIE = 1e-11  # relative; errors this close differ by rounding alone
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One path's held-out errors."""
+
+    by_set: Floats  # held-out sets × points
+    weights: Floats  # by set; 0 for one that cannot be scored
+    errors: Floats  # by point, over all sets
+
+    @classmethod
+    def pooled(cls, by_set: Floats, weights: Floats) -> Scores:
+        # An error that overflowed must lose, and must not spread through a product with 0.
+        by_set = np.where(weights[:, None] > 0, np.fmin(by_set, 1e150), 0.0)
+        return cls(by_set, weights, weights @ by_set / (weights.sum() or np.nan))
+
+    def then(self, later: Scores) -> Scores:
+        by_set = np.hstack([self.by_set, later.by_set])
+        return Scores(by_set, self.weights, np.append(self.errors, later.errors))
+
+    @property
+    def standard_errors(self) -> Floats:
+        return standard_error(self.by_set.T, self.weights)
+
+    @property
+    def best(self) -> int:
+        """The first of the least, since the first is the simplest."""
+        return int(_first_within(self.errors, self.errors.min()))
+
+    @property
+    def one_se(self) -> int:
+        limit = self.errors[self.best] + self.standard_errors[self.best]
+        return int(_first_within(self.errors, limit))
+
+
+@dataclass(frozen=True)
+class Choice:
+    contender: int
+    point: int
+    honest_by_set: Floats  # each set's error at what its choosers chose
+    honest_weights: Floats  # 0 for a set that has nobody to choose for it
+
+    @property
+    def e_out(self) -> float | None:
+        total = self.honest_weights.sum()
+        return float(self.honest_weights @ self.honest_by_set / total) if total else None
+
+
+def choose(
+    contenders: Sequence[Scores], choosers: Floats, select: Select, n_favoured: int = 0
+) -> Choice:
+    """Choose on all sets; then choose again for each set, by the same rule, from its choosers.
+
+    `contenders` are in order of simplicity. The first `n_favoured` lose only to a paired gain of
+    more than one standard error.
+    """
+    weights = contenders[0].weights
+    by_set = np.hstack([scores.by_set for scores in contenders])
+    starts = np.cumsum([0] + [len(scores.errors) for scores in contenders])
+    if by_set.shape[1] == 1:
+        return Choice(0, 0, by_set[:, 0], weights)
+    votes = np.vstack([weights, choosers * weights])
+    has_votes = votes.any(axis=1)
+    errors = votes @ by_set / np.where(has_votes, votes.sum(axis=1), 1)[:, None]
+    errors[0] = np.concatenate([scores.errors for scores in contenders])
+    picks = _first_within(errors, errors.min(axis=1))
+    voters = np.arange(len(votes))
+    if 0 < n_favoured < len(contenders):
+        favoured = errors[:, : starts[n_favoured]]
+        plain = _first_within(favoured, favoured.min(axis=1))
+        doubt = standard_error(by_set.T[plain] - by_set.T[picks], votes)
+        picks = np.where(errors[voters, plain] - errors[voters, picks] > doubt, picks, plain)
+    owners = np.searchsorted(starts, picks, side="right") - 1
+    if select == "1se":
+        limits = errors[voters, picks] + standard_error(by_set.T[picks], votes)
+        is_earlier = np.arange(starts[-1]) < starts[owners, None]
+        picks = _first_within(np.where(is_earlier, np.inf, errors), limits)
+    honest = by_set[np.arange(len(weights)), picks[1:]]
+    return Choice(
+        int(owners[0]), int(picks[0] - starts[owners[0]]), honest, weights * has_votes[1:]
+    )
+
+
+def standard_error(values: Floats, weights: Floats) -> Floats:
+    """Of the weighted mean over the last axis. With one value, 0."""
+    total = weights.sum(axis=-1, keepdims=True)
+    shares = weights / np.where(total > 0, total, 1)
+    apart = values - (values * shares).sum(axis=-1, keepdims=True)
+    count = np.count_nonzero(weights, axis=-1)
+    return np.sqrt((np.square(apart) * shares).sum(axis=-1) / np.maximum(count - 1, 1))
+
+
+def _first_within(errors: Floats, limits: Floats | float) -> Ints:
+    return (errors <= np.expand_dims(limits, -1) * (1 + _TIE)).argmax(axis=-1)
