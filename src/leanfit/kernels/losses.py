@@ -13,7 +13,8 @@ from leanfit.arrays import Floats
 from leanfit.kernels.compiler import kernel
 
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_ATANH_SERIES = tuple(1 / power for power in range(31, 0, -2))
+_ATANH_EVEN = tuple(1 / power for power in range(29, 0, -4))
+_ATANH_ODD = tuple(1 / power for power in range(31, 0, -4))
 _LEAST_EXPONENT = -700.0
 
 
@@ -60,9 +61,13 @@ def evaluate(targets: Targets, fitted: Fitted) -> float:
         likelier, ratio = (2 + odds) * shared, odds * (1 + odds) * shared
         residual[0, i] = sign * likelier * (odds if margin > 0 else 1.0)
         spread[0, i] = odds * likelier * likelier
-        series = 0.0  # log(1 + odds) is 2 atanh(ratio)
-        for coefficient in _ATANH_SERIES:
-            series = series * (ratio * ratio) + coefficient
+        square = ratio * ratio  # log(1 + odds) is 2 atanh(ratio)
+        even = odd = 0.0  # in two halves, since a longer loop is not unrolled, nor then vectorized
+        for coefficient in _ATANH_EVEN:
+            even = even * (square * square) + coefficient
+        for coefficient in _ATANH_ODD:
+            odd = odd * (square * square) + coefficient
+        series = even + square * odd
         total += weights[i] * (2 * ratio * series + (0.0 if margin > 0 else -margin))
     return total
 
