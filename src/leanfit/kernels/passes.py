@@ -8,6 +8,7 @@ from leanfit.kernels.compiler import kernel
 from leanfit.kernels.losses import Fitted, Targets, evaluate
 
 _BLOCK_ROWS = 256
+_TILE_ROWS = 32  # are multiplied while they are still in the nearest cache
 
 
 @kernel
@@ -29,19 +30,24 @@ def add_slopes(
     """
     n_terms, n_outputs = X.shape[1], len(points) // len(losses)
     block = np.zeros((_BLOCK_ROWS, n_terms + 1))
-    predictors = np.zeros((len(points), _BLOCK_ROWS))
+    shape, size = (len(points), _BLOCK_ROWS), len(points) * _BLOCK_ROWS
+    flat = np.zeros(size + _BLOCK_ROWS)
+    predictors = flat[:size].reshape(shape)
     residual, spread = np.zeros((n_outputs, _BLOCK_ROWS)), np.zeros((n_outputs, _BLOCK_ROWS))
-    targets = Targets(np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS), np.bool_(False))
+    targets = Targets(np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS), False)
     for first in range(0, len(X), _BLOCK_ROWS):
         count = min(_BLOCK_ROWS, len(X) - first)
         own_weights, own_cells = weights[first : first + count], cells[first : first + count]
-        for i in range(count):
-            for j in range(n_terms):
-                block[i, j] = X[first + i, j] - origin[j]
-            block[i, n_terms], targets.y[i] = 1.0, y[first + i]
+        for tile in range(0, count, _TILE_ROWS):
+            for i in range(tile, min(tile + _TILE_ROWS, count)):
+                source, target = X[first + i], block[i]
+                for j in range(n_terms):
+                    target[j] = source[j] - origin[j]
+                target[n_terms], targets.y[i] = 1.0, y[first + i]
+            from_tile_on = flat[tile : tile + size].reshape(shape)
+            multiply_transposed(points, block[tile : tile + _TILE_ROWS], from_tile_on)
         for i in range(count, _BLOCK_ROWS):
             targets.weights[i] = 0.0
-        multiply_transposed(points, block, predictors)
         for point in range(len(losses)):
             for i in range(count):
                 targets.weights[i] = own_weights[i] * shares[point, np.uint64(own_cells[i])]

@@ -13,6 +13,7 @@ from leanfit.problem.design import InMemory
 from leanfit.problem.path import Path, join_outputs
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
+from leanfit.solvers.conjugate import solve_by_conjugates
 from leanfit.solvers.gram import solve_from_gram
 from leanfit.solvers.shared_curvature import solve_by_passes
 from leanfit.solvers.spectral import Method, Spectra
@@ -45,7 +46,7 @@ def _row_method(problem: Problem, regularizer: Regularizer) -> Method:
         return solve_by_passes
     n_weights = design.n_terms * problem.loss.n_outputs
     if _is_large_sparse(design) or (not regularizer.l1_ratio and n_weights > _MOST_FACTORED):
-        return solve_by_descent
+        return solve_by_descent if regularizer.l1_ratio else solve_by_conjugates
     is_long = design.n_rows * design.n_terms > _SMALL and design.n_rows >= 100 * n_weights
     return solve_by_passes if is_long and not problem.loss.is_squared else solve_by_newton
 

@@ -1,52 +1,105 @@
 """What one run of rows adds to a pass of Newton's method. The terms are `X - origin` and ones."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 
-from leanfit.arrays import Floats, Matrix, read_only
+from leanfit.arrays import Floats, Ints, Matrix, read_only
 from leanfit.kernels import losses
 from leanfit.kernels.passes import add_slopes
 from leanfit.problem.design import Rows, dense
 from leanfit.problem.loss import Loss
 from leanfit.solvers.curvature import loss_curvature
+from leanfit.threads import raise_if_stopped
+
+_PIECE = 1 << 17  # numbers that are worked on at once
+_STEP_WORK = 2e9  # operations between looks at Ctrl-C
+_FAR_OUT = 1e9  # the predictor that a row is charged for, when its dual is no probability
 
 
-def measure(
-    rows: Rows, loss: Loss, origin: Floats, points: Floats, shares: Floats, anchors: list[Floats]
-) -> tuple[Floats, Floats, Floats]:
-    """Each point's loss and slope, and at each anchor each cell's Hessian."""
-    X = rows.X if isinstance(rows.X, np.ndarray) else dense(rows.X)
-    values, slopes = np.zeros(len(shares)), np.zeros(points.shape)
-    given = map(read_only, (X, rows.y, rows.weights, rows.cells))
-    add_slopes(*given, origin, points, shares, values, slopes)
-    size = loss.n_outputs * points.shape[1]
-    hessians = np.zeros((len(anchors), shares.shape[1], size, size))
-    for cell in range(shares.shape[1] if anchors else 0):
-        members = np.flatnonzero(rows.cells == cell)
-        Z = _with_ones(X[members], origin)
-        for anchor, by_cell in zip(anchors, hessians, strict=True):
-            predictor = anchor.reshape(loss.n_outputs, -1) @ Z.T
-            by_cell[cell] = loss_curvature(loss, Z, rows.weights[members], predictor)
-    return values, slopes, hessians
+@dataclass(frozen=True)
+class Pass:
+    """All that is asked of one walk over the rows. Weights end in the axes outputs × terms."""
 
+    loss: Loss
+    origin: Floats
+    shares: Floats  # fits × cells: what a row's weight is multiplied by
+    points: Floats  # where the loss and its slope are wanted
+    point_fits: Ints
+    anchors: Floats  # where Hessians are wanted
+    anchor_fits: list[list[int]]
+    steps: Floats  # Newton steps to certify, each as its anchor, start and end
+    step_fits: Ints
 
-def certify(rows: Rows, origin: Floats, triples: Floats, shares: Floats) -> Floats:
-    """The loss's part of the gap, for each Newton step given as its anchor, start and end."""
-    Z = _with_ones(rows.X, origin)
-    predictors = (triples.reshape(-1, Z.shape[1]) @ Z.T).reshape(*triples.shape[:3], len(Z))
-    targets = losses.Targets(rows.y.copy(), rows.weights * shares[rows.cells], False)
-    scratch, gaps = np.empty((3, 2, *predictors.shape[2:])), np.empty(len(triples))
-    for index, triple in enumerate(predictors):
-        anchor, start, end = (losses.Fitted(triple[k], *scratch[k]) for k in range(3))
+    def __call__(self, rows: Rows) -> tuple[Floats, ...]:
+        """The losses, slopes, Hessians (by anchor, then fit), and the loss's part of each gap."""
+        return *self._slopes(rows), self._hessians(rows), self._divergences(rows)
+
+    def _slopes(self, rows: Rows) -> tuple[Floats, Floats]:
+        values, slopes = np.zeros(len(self.points)), np.zeros(self.points.shape)
+        width = len(self.origin) + 1
+        length = _STEP_WORK / max(1, slopes.size) if isinstance(rows.X, np.ndarray) else 0
+        length = max(int(length), _PIECE // width, 256)
+        asked = self.origin, self.points.reshape(-1, width), self.shares[self.point_fits]
+        for start in range(0, len(rows) if len(values) else 0, length):
+            raise_if_stopped()
+            run = rows[start : start + length]
+            X = run.X if isinstance(run.X, np.ndarray) else dense(run.X)
+            X, y, weights, cells = map(read_only, (X, run.y, run.weights, run.cells))
+            add_slopes(X, y, weights, cells, *asked, values, slopes.reshape(-1, width))
+        return values, slopes
+
+    def _hessians(self, rows: Rows) -> Floats:
+        """Each cell's part is summed once, for all the fits that train on it."""
+        size = self.loss.n_outputs * (len(self.origin) + 1)
+        hessians = np.zeros((sum(map(len, self.anchor_fits)), size, size))
+        length = max(_PIECE // size, 512)
+        for cell in np.flatnonzero(np.bincount(rows.cells)) if len(hessians) else ():
+            members = np.flatnonzero(rows.cells == cell)
+            for piece in np.array_split(members, -(-len(members) // length)):
+                Z, remaining = self._terms(rows.X[piece]), iter(hessians)
+                for anchor, fits in zip(self.anchors, self.anchor_fits, strict=True):
+                    raise_if_stopped()
+                    part = loss_curvature(self.loss, Z, rows.weights[piece], anchor @ Z.T)
+                    for fit, total in zip(fits, remaining, strict=False):
+                        total += self.shares[fit, cell] * part
+        return hessians
+
+    def _divergences(self, rows: Rows) -> Floats:
+        total = np.zeros(len(self.steps))
+        length = max(_PIECE // (len(self.origin) + 8 * self.loss.n_outputs * len(total) + 1), 64)
+        for start in range(0, len(rows) if len(total) else 0, length):
+            raise_if_stopped()
+            total += self._divergences_of_piece(rows[start : start + length])
+        return total
+
+    def _divergences_of_piece(self, rows: Rows) -> Floats:
+        """The dual is the residual that each step's quadratic model expected."""
+        Z = self._terms(rows.X)
+        anchors, starts, ends = self.steps.transpose(1, 2, 0, 3)
+        # Each is shaped outputs × (steps × rows), so that one call evaluates all the steps.
+        *predictors, change = (
+            (part.reshape(-1, Z.shape[1]) @ Z.T).reshape(len(part), -1)
+            for part in (anchors, starts, ends - starts)
+        )
+        predictors.append(predictors[1] + change)
+        anchor, start, end = (losses.Fitted(at, *np.empty((2, *at.shape))) for at in predictors)
+        weights = self.shares[self.step_fits].take(rows.cells, axis=1) * rows.weights
+        targets = losses.Targets(np.tile(rows.y, len(weights)), weights.ravel(), False)
         for fitted in (anchor, start, end):
             losses.evaluate(targets, fitted)
         dual = anchor.residual
-        losses.linearize(start.residual, anchor.spread, end.predictor - start.predictor, dual)
-        gaps[index] = losses.divergence(targets.weights, end, dual)
-    return gaps
+        losses.linearize(start.residual, anchor.spread, change, dual)
+        # Chi-squared bounds the divergence, as long as the dual is a probability.
+        apart = np.abs(dual - end.residual)
+        rate = apart / end.spread
+        charged = apart * np.where(rate < 1, rate, _FAR_OUT)
+        return np.einsum("ksr,sr->s", charged.reshape(-1, *weights.shape), weights)
 
-
-def _with_ones(X: Matrix, origin: Floats) -> Floats:
-    Z = np.empty((X.shape[0], len(origin) + 1))
-    np.subtract(dense(X), origin, out=Z[:, :-1])
-    Z[:, -1] = 1
-    return Z
+    def _terms(self, X: Matrix) -> Floats:
+        Z = np.empty((X.shape[0], len(self.origin) + 1))
+        Z[:, :-1], Z[:, -1] = dense(X), 1
+        Z -= np.append(self.origin, 0)
+        return Z
