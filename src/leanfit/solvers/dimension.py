@@ -3,9 +3,10 @@
 import numpy as np
 
 from leanfit.arrays import Floats
+from leanfit.problem.design import InMemory
 from leanfit.problem.path import Path
 from leanfit.solvers.ladder import Solver, has_spectrum
-from leanfit.solvers.local import locals_along
+from leanfit.solvers.local import MOST_EXACT_WEIGHTS, locals_along
 
 
 def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
@@ -27,15 +28,27 @@ def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
 
 def dimension_work(solver: Solver, path: Path) -> float:
     """Roughly how many operations `effective_dimensions` takes."""
-    if _is_count(solver, path) or _is_spectral(solver, path):
-        return 0.0
-    problem = solver.problem
-    sizes = 1.0 * problem.loss.n_outputs * path.weights.any(axis=1).sum(axis=1)
-    if not solver.regularizer.l1_ratio and has_spectrum(problem):
-        sizes = np.minimum(sizes, problem.loss.n_outputs * problem.design.n_rows)
+    problem, sizes = solver.problem, _sizes(solver, path)
     has_moments = problem.loss.is_squared and problem.known_moments is not None
     rows = 0 if has_moments else problem.design.n_rows
     return float((sizes * (sizes + 100) * (sizes + rows)).sum())
+
+
+def is_estimated(solver: Solver, path: Path) -> bool:
+    """Whether some point has too many weights for an exact answer."""
+    is_in_memory = isinstance(solver.problem.design, InMemory)
+    return is_in_memory and bool(_sizes(solver, path).max() > MOST_EXACT_WEIGHTS)
+
+
+def _sizes(solver: Solver, path: Path) -> Floats:
+    """The side of the Hessian that each point needs, if it needs one."""
+    problem = solver.problem
+    if _is_count(solver, path) or _is_spectral(solver, path):
+        return np.zeros(len(path))
+    sizes = 1.0 * np.count_nonzero(path.weights, axis=(1, 2))
+    if not solver.regularizer.l1_ratio and has_spectrum(problem):
+        return np.minimum(sizes, problem.loss.n_outputs * problem.design.n_rows)
+    return sizes
 
 
 def _is_count(solver: Solver, path: Path) -> bool:

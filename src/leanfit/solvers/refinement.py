@@ -13,14 +13,14 @@ from leanfit.problem.problem import Problem
 from leanfit.solvers.spectrum import Spectrum
 from leanfit.tables.compensated import two_product, two_sum
 
-_MOST_CELLS = 200_000  # beyond this, the extra digits would cost more than the fit
+MOST_REFINED_CELLS = 200_000  # beyond this, the extra digits would cost more than the fit
 _ROUNDS = 3
 
 
 def refine_least_squares(problem: Problem, spectrum: Spectrum, path: Path) -> Path:
     """Improve the final fit's unpenalized point by Newton steps on an exactly summed gradient."""
     design, terms = problem.design, path.columns
-    if not isinstance(design, InMemory) or design.n_rows * problem.n_terms > _MOST_CELLS:
+    if not isinstance(design, InMemory) or design.n_rows * problem.n_terms > MOST_REFINED_CELLS:
         return path
     columns = np.vstack([dense(design.rows.X[:, terms]).T, np.ones(design.n_rows)])
     lost = np.zeros(columns.shape)

@@ -1,0 +1,155 @@
+"""What the two estimators share: scikit-learn's conventions, around a `Model`."""
+
+from __future__ import annotations
+
+import warnings
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.utils import Tags
+
+from leanfit.arrays import Floats, Matrix
+from leanfit.errors import DataWarning
+from leanfit.model.data import Data
+from leanfit.model.model import Model
+from leanfit.model.settings import PENALTIES, Settings
+from leanfit.model.views import PathView, ValidationView
+from leanfit.show.summary import Summary
+from leanfit.tables.frames import as_table
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(BaseEstimator):
+    """The parameters that both estimators take."""
+
+    _classifies: ClassVar[bool]
+
+    penalty: Any = "auto"
+    alpha: Any = None
+    textbook_lambda: Any = None
+    budget: Any = None
+    effective_df: Any = None
+    degree: Any = 1
+    basis: Any = "auto"
+    interactions: bool | str = "auto"
+    categorical: Any = ()
+    cv: Any = "auto"
+    scoring: str | None = None
+    select: str = "best"
+    standardize: bool = True
+    fit_intercept: bool = True
+    penalize_intercept: bool = False
+    tol: float = 1e-8
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit every candidate, choose by validation, and keep the winner's fit on all rows.
+
+        `X` is an array, a sparse matrix or a data frame. A weight of k means k copies of a row.
+        Rows of one group are always held out together.
+        """
+        from leanfit.model.fitting import fit_model
+
+        settings, data = self._job(X, y, sample_weight, groups)
+        model = fit_model(settings, data)
+        # The splits are as long as the data, and the estimator's own `cv` says what they were.
+        is_plain = isinstance(settings.cv, str | int | float | None)
+        return self._adopt(
+            model if is_plain else replace(model, settings=replace(settings, cv="auto"))
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """One number or label a row. A data frame's columns are matched by name."""
+        return self._fitted.task.predictions(self._predictor(X))
+
+    def term_matrix(self, X: Any) -> Matrix:
+        """The terms made from `X`, a column for each of `terms_`."""
+        table = as_table(X)
+        matrix = self._fitted.encoding.matrix(table)
+        return matrix.astype(np.float64) if matrix is table.matrix else matrix
+
+    def at(self, alpha: float) -> Self:
+        """The fitted model at another of `path_.alphas`, or for best subset `path_.sizes`."""
+        return copy(self)._adopt(self._fitted.at(alpha))
+
+    def summary(self) -> Summary:
+        """What was chosen, the errors to expect, and notes."""
+        return Summary.of(self._fitted)
+
+    @property
+    def terms_(self) -> list[str]:
+        return list(self._fitted.encoding.term_names)
+
+    @property
+    def selected_terms_(self) -> list[str]:
+        names = self._fitted.encoding.term_names
+        return [names[j] for j in self._fitted.fit.columns]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def _settings(self) -> Settings:
+        given = self.get_params(deep=False)
+        del given["verbose"]
+        return Settings(classify=self._classifies, **given)
+
+    def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Settings, Data]:
+        settings = self._settings()
+        settings.check()
+        data = Data.of(X, y, self._classifies, sample_weight, groups)
+        if getattr(y, "shape", ())[1:] == (1,):
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+        if hasattr(settings.cv, "split") and not isinstance(settings.cv, str):
+            values = data.target.values
+            labels = np.nan_to_num(values, nan=-1).astype(int) if self._classifies else values
+            passed = () if groups is None else (groups,)
+            settings = replace(settings, cv=list(settings.cv.split(X, labels, *passed)))
+        return settings, data
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, encoding = model, model.encoding
+        coefs, intercepts = model.fit.coefs(encoding.n_terms)[0], model.fit.intercepts[0]
+        self.coef_: Floats = coefs.copy() if self._classifies else coefs[0].copy()
+        self.intercept_: Any = intercepts.copy() if self._classifies else float(intercepts[0])
+        is_named = PENALTIES[model.penalty.name] == model.penalty
+        self.penalty_ = model.penalty.name if is_named else model.penalty
+        self.alpha_, self.degree_ = model.alpha, encoding.degree
+        self.gap_ = float(model.path.gaps[model.point])
+        self.path_ = PathView(model)
+        self.validation_ = model.validated and ValidationView(model, model.validated)
+        self.n_features_in_ = encoding.schema.n_columns
+        vars(self).pop("feature_names_in_", None)
+        if encoding.is_named:
+            self.feature_names_in_ = np.array(encoding.column_names, dtype=object)
+        if model.task.classes is not None:
+            self.classes_ = model.task.classes
+        return self
+
+    def _predictor(self, X: Any) -> Floats:
+        model, table = self._fitted, as_table(X)
+        predictor = model.predictor(table)
+        for surprise in model.encoding.surprises(table):
+            warnings.warn(surprise, DataWarning, stacklevel=3)
+        return predictor

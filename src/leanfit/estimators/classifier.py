@@ -1,0 +1,56 @@
+"""The estimator for classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from leanfit.arrays import Floats
+from leanfit.estimators.base import Estimator
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    if classifier.loss == "squared":
+        raise AttributeError("loss='squared' gives no probabilities. Use decision_function.")
+    return True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, Estimator):
+    """Regularized logistic or multinomial regression, chosen by validation and certified.
+
+    It takes the parameters of `Regressor` but for `target_transform`, and these.
+
+    Parameters
+    ----------
+    scoring : None, "error-rate" or "auc"
+        None is the log loss.
+    loss : "logistic" or "squared"
+        "squared" regresses on ±1, scores by error rate, and gives no probabilities.
+    class_weight : None, "balanced", or a mapping from class to weight
+    """
+
+    _classifies = True
+
+    loss: str = "logistic"
+    class_weight: Any = None
+
+    def decision_function(self, X: Any) -> Floats:
+        """The linear predictor: one number a row for two classes, and else one for each class."""
+        predictor = self._predictor(X)
+        return predictor.T if len(predictor) > 1 else predictor[0]
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows × `classes_`."""
+        return self._fitted.task.loss.probabilities(self._predictor(X)).T
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Rows × `classes_`, accurate even where a probability would round to 0."""
+        predictor = self._predictor(X)
+        if len(predictor) == 1:
+            predictor = np.vstack([np.zeros_like(predictor), predictor])
+        return (predictor - np.logaddexp.reduce(predictor)).T

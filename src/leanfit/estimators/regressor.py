@@ -1,0 +1,42 @@
+"""The estimator for numbers."""
+
+from dataclasses import dataclass
+
+from sklearn.base import RegressorMixin
+
+from leanfit.estimators.base import Estimator
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Regressor(RegressorMixin, Estimator):
+    """Regularized least squares, chosen by validation and certified.
+
+    It minimizes `weighted mean((y - b - w·z)² / 2) + alpha * Ω(w)` over the terms z that it makes
+    from the columns. By default, ridge, the elastic net and the lasso compete on ten folds.
+
+    Parameters
+    ----------
+    penalty : "auto", "ridge", "lasso", "elastic-net", "subset", "none", a penalty, or a list
+    alpha, textbook_lambda, budget, effective_df : number or list, optional
+        How much to regularize. Give at most one; a list is validated.
+    degree : int, list or "auto"
+        Of the polynomial terms. "auto" usually predicts best.
+    basis : "auto", "legendre", "monomial", "rank", or a value from `leanfit.bases`
+    interactions : "auto" or bool
+        Whether to add products of columns.
+    categorical : list of names or positions
+        Numeric columns to treat as categories.
+    cv : "auto", int, "loo", a share to hold out, a splitter, a list of splits, or None
+    scoring : None or "mae"
+    select : "best" or "1se"
+    standardize, fit_intercept, penalize_intercept : bool
+    tol : float
+        The largest duality gap, as a share of the intercept-only objective.
+    n_jobs, random_state, verbose
+        The cores to use (None is all), the seed of the folds, and whether to show progress.
+    target_transform : None or "log"
+    """
+
+    _classifies = False
+
+    target_transform: str | None = None

@@ -1,0 +1,48 @@
+"""The main job: encode, fit every contender on the same folds, and choose."""
+
+from __future__ import annotations
+
+from leanfit.model.concluding import conclude
+from leanfit.model.contenders import Contender, contend
+from leanfit.model.data import Data
+from leanfit.model.degrees import expansions
+from leanfit.model.model import Model
+from leanfit.model.preparing import Prepared, prepare
+from leanfit.model.settings import Settings
+from leanfit.model.stages import stages_for
+from leanfit.problem.penalty import L0
+from leanfit.threads import cores
+from leanfit.validation.selection import Choice, choose
+
+
+def fit_model(settings: Settings, data: Data) -> Model:
+    settings.check()
+    with cores(settings.n_jobs):
+        return fit_prepared(settings, prepare(settings, data))
+
+
+def fit_prepared(settings: Settings, prepared: Prepared) -> Model:
+    contenders = run_contenders(settings, prepared)
+    return conclude(settings, contenders, choose_among(settings, contenders))
+
+
+def run_contenders(settings: Settings, prepared: Prepared) -> list[Contender]:
+    """Simplest first."""
+    n_held = prepared.n_rows if prepared.examples else 0
+    stages = stages_for(settings, prepared, expansions(settings, prepared.encoding, n_held))
+    n_searches = len(stages) * sum(isinstance(penalty, L0) for penalty in settings.penalties)
+    return [
+        contend(settings, stage, penalty, time_share=1 / max(1, n_searches))
+        for stage in stages
+        for penalty in settings.penalties
+    ]
+
+
+def choose_among(settings: Settings, contenders: list[Contender]) -> Choice | None:
+    """None where nothing was validated. `degree="auto"` leaves degree 1 only for a clear gain."""
+    scores = [contender.scores for contender in contenders if contender.scores]
+    if not scores:
+        return None
+    first = contenders[0].stage
+    n_favoured = sum(contender.stage is first for contender in contenders) * (not settings.degrees)
+    return choose(scores, first.prepared.scheme.choosers, settings.select, n_favoured)

@@ -1,0 +1,86 @@
+"""The training errors and the four amounts, along the winner's path."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from leanfit.arrays import Floats, Ints
+from leanfit.model.contenders import Contender
+from leanfit.model.dimensions import Dimensions
+from leanfit.model.model import Measures
+from leanfit.problem.folds import FINAL
+from leanfit.problem.path import Path, join_points
+from leanfit.problem.penalty import L0, Unpenalized
+from leanfit.problem.problem import Problem
+from leanfit.solvers.amounts import budgets, lambda_per_alpha
+from leanfit.solvers.dimension import dimension_work, effective_dimensions
+from leanfit.solvers.ladder import Solver
+from leanfit.solvers.local import local_at
+from leanfit.threads import cores
+from leanfit.validation.held_out import errors_on
+
+
+def measure(winner: Contender) -> tuple[Measures, float]:
+    """Also the error of the best constant."""
+    solver, path, prepared = winner.solver, winner.paths[FINAL], winner.stage.prepared
+    problem, scoring, given = solver.problem, prepared.task.scoring, prepared.scheme.given
+    errors = errors_on(problem, scoring, given, join_points([path, _constant(problem, given)]))
+    e_in, constant_error = errors[:-1], float(errors[-1])
+    if isinstance(winner.penalty, L0):
+        dimensions = _subset_dimensions(solver, path, winner.penalty.ridge)
+        return Measures(e_in, dimensions, None, 1.0 * path.alphas, None), constant_error
+    losses = e_in if scoring == "loss" else errors_on(problem, "loss", given, path)
+    spent, lambdas = budgets(solver, FINAL, path), path.alphas * lambda_per_alpha(solver)[FINAL]
+    measures = Measures(
+        e_in,
+        _dimensions(solver, path, given, losses),
+        lambdas,
+        None if isinstance(winner.penalty, Unpenalized) else spent,
+        losses + lambdas / problem.total_weights[FINAL] * spent,
+    )
+    return measures, constant_error
+
+
+def _constant(problem: Problem, given: Floats) -> Path:
+    loss = problem.loss
+    if not loss.n_classes:
+        intercepts = problem.cell_spreads.spreads(given[None])[0][0, -1:]
+    else:
+        shares = given @ problem.cell_classes / (given @ problem.cell_spreads.weight)
+        values = 2 * shares - 1 if loss.is_squared else np.log(shares / shares[0])
+        intercepts = values[-loss.n_outputs :]
+    nothing = np.zeros(0, dtype=np.intp), np.zeros((1, loss.n_outputs, 0))
+    return Path(np.zeros(1), *nothing, intercepts[None], np.zeros(1))
+
+
+def _dimensions(solver: Solver, path: Path, given: Floats, losses: Floats) -> Dimensions:
+    work = dimension_work(solver, path)
+    if not work:
+        return Dimensions(effective_dimensions(solver, FINAL, path))
+    alone = Solver(solver.problem.only(), solver.regularizer)
+
+    def compute(points: Ints) -> Floats:
+        with cores(None):
+            # The rows were not copied, and may have been changed since the fit.
+            now = errors_on(alone.problem, "loss", given, path[points[-1:]])[0]
+            if not np.isclose(now, losses[points[-1]], rtol=1e-6, atol=1e-12 * losses.max()):
+                return np.full(len(points), np.nan)
+            return effective_dimensions(alone, FINAL, path[points])
+
+    return Dimensions(np.full(len(path), np.nan), compute, work)
+
+
+def _subset_dimensions(solver: Solver, path: Path, ridge: float) -> Dimensions:
+    problem = solver.problem.only()
+
+    def compute(points: Ints) -> Floats:
+        with cores(None):
+            near = (
+                local_at(problem, solver.regularizer, path[[k]], ridge, holds_zeros=True)
+                for k in points
+            )
+            return np.array([local.dimension() for local in near])
+
+    work = len(path) * problem.design.n_rows * float(path.weights[0].size) ** 2
+    is_quick = problem.known_moments is not None and problem.loss.is_squared
+    return Dimensions(np.full(len(path), np.nan), compute, 0 if is_quick else work)

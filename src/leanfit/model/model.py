@@ -1,0 +1,155 @@
+"""A fitted model: all that predicting, summarizing and saving need, and no solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leanfit.arrays import Floats, Ints
+from leanfit.errors import InputError
+from leanfit.model.dimensions import Dimensions
+from leanfit.model.settings import Settings
+from leanfit.model.task import Task
+from leanfit.problem.path import Path
+from leanfit.problem.penalty import L0, Penalty
+from leanfit.tables.encoding import Encoding
+from leanfit.tables.table import Table
+from leanfit.tables.target import Target
+from leanfit.validation.scoring import mean_errors
+
+_RUN_SIZE = 1 << 22  # terms made at once
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One penalty on one set of terms, with its validation curve."""
+
+    penalty: str
+    degree: int
+    n_terms: int
+    alphas: Floats  # for best subset, the sizes
+    errors: Floats
+    standard_errors: Floats
+    is_chosen: bool
+
+    @property
+    def error(self) -> float:
+        """The least along the curve."""
+        return float(self.errors.min())
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """What validation found. Points are those of the chosen candidate's path."""
+
+    scheme: str  # in words, such as "10-fold cross-validation"
+    candidates: tuple[Candidate, ...]
+    chosen: int  # a point, as are the next two
+    best: int
+    one_se: int
+    e_out: float | None
+    interval: tuple[float, float] | None
+    method: str
+    kept_terms: Ints  # those that any fold keeps at the chosen point
+    kept_shares: Floats  # the share of folds that keep each of them
+    worst_gap: float
+
+    @property
+    def winner(self) -> Candidate:
+        return next(candidate for candidate in self.candidates if candidate.is_chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """Of each point of the path. An amount that does not apply is None."""
+
+    e_in: Floats
+    dimensions: Dimensions
+    textbook_lambdas: Floats | None
+    budgets: Floats | None
+    e_aug: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The training rows' targets, and what was predicted for them. No model file holds these."""
+
+    y: Floats  # as the loss sees it
+    weights: Floats
+    predictor: Floats  # outputs × rows, at the chosen point; NaN for a row never held out
+    is_held_out: bool  # else it is the fit to all rows
+    positions: Ints  # among the rows as passed
+    n_passed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    task: Task
+    encoding: Encoding
+    penalty: Penalty
+    path: Path  # on all rows
+    point: int
+    measures: Measures
+    spreads: Floats  # the standard deviation of each of the path's columns
+    n_rows: int
+    constant_error: float  # of predicting the same for every row
+    notes: tuple[str, ...]
+    validated: Validated | None = None
+    outcomes: Outcomes | None = None
+
+    @cached_property
+    def fit(self) -> Path:
+        """The model's own point, with only the terms that it uses."""
+        return self.path[[self.point]].trimmed()
+
+    @property
+    def is_subset(self) -> bool:
+        return isinstance(self.penalty, L0)
+
+    @property
+    def alpha(self) -> float | None:
+        return None if self.is_subset else float(self.path.alphas[self.point])
+
+    def at(self, alpha: float) -> Model:
+        """The model at another point of its path: an alpha, or for best subset a size."""
+        alphas = self.path.alphas
+        point = int(np.abs(alphas - alpha).argmin())
+        if not abs(alphas[point] - alpha) <= 1e-5 * abs(alpha):  # as printed, to six digits
+            name = "size" if self.is_subset else "alpha"
+            raise InputError(
+                f"The path has no point at {name} {alpha:g}; the nearest is {alphas[point]:g}. "
+                f"Give one of path_.{name}s, or fit again at the one you want."
+            )
+        return replace(self, point=point)
+
+    def predictor(self, table: Table) -> Floats:
+        """The linear predictor, outputs × rows."""
+        is_sparse = table.is_sparse or self.encoding.is_sparse
+        length = max(1, _RUN_SIZE // (self.encoding.n_terms or 1))
+        if is_sparse or table.n_rows <= length:
+            return self.fit.predict(self.encoding.matrix(table))[0]
+        starts = range(0, table.n_rows, length)
+        runs = (table.take(np.arange(at, min(at + length, table.n_rows))) for at in starts)
+        return np.concatenate([self.predictor(run) for run in runs], axis=1)
+
+    def predict(self, table: Table) -> NDArray[Any]:
+        return self.task.predictions(self.predictor(table))
+
+    def error_on(self, table: Table, target: Target, weights: Floats) -> float:
+        """The error, as E_in is scored, on the rows that have a target."""
+        y = self.task.fitted_values(target)
+        used = np.flatnonzero(~np.isnan(y) & (weights > 0))
+        if not len(used):
+            raise InputError(f"{table.source or 'X'} has no row with a target to score. Add some.")
+        predictor = self.predictor(table)[None, :, used]
+        loss, scoring = self.task.loss, self.task.scoring
+        return float(mean_errors(loss, scoring, predictor, y[used], weights[used])[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.measures.dimensions.affordable(self.point)
+        return vars(self)

@@ -1,0 +1,73 @@
+"""One set of terms as a problem, on which the penalties compete."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leanfit import progress
+from leanfit.model.binding import Binder
+from leanfit.model.preparing import Prepared
+from leanfit.model.settings import Settings
+from leanfit.problem.design import Rows
+from leanfit.problem.problem import Intercept, Problem
+from leanfit.solvers.ladder import has_gram
+from leanfit.solvers.refinement import MOST_REFINED_CELLS
+from leanfit.tables.encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    prepared: Prepared
+    encoding: Encoding
+    problem: Problem
+    binder: Binder
+
+
+def stages_for(settings: Settings, prepared: Prepared, encodings: list[Encoding]) -> list[Stage]:
+    """Terms that are among the largest set's are taken from it, with its moments."""
+    progress.report("Making terms")
+    largest = max(encodings, key=lambda encoding: encoding.n_terms)
+    whole = _problem(settings, prepared, largest)
+    if not whole.loss.n_classes and has_gram(whole):
+        whole.share_moments()
+
+    def problem_of(encoding: Encoding) -> Problem:
+        if encoding is largest:
+            return whole
+        try:
+            positions = encoding.positions_in(largest)
+        except ValueError:
+            return _problem(settings, prepared, encoding)
+        return whole.select(np.append(positions, np.arange(largest.n_terms, whole.n_terms)))
+
+    n_outputs = whole.loss.n_outputs
+    return [
+        Stage(prepared, one, problem_of(one), Binder(one, encodings, n_outputs))
+        for one in encodings
+    ]
+
+
+def _problem(settings: Settings, prepared: Prepared, encoding: Encoding) -> Problem:
+    design, examples = prepared.design(encoding), prepared.examples
+    is_scaled = encoding.is_scaled & bool(settings.standardize)
+    rounding = None
+    if examples and len(examples.y) == design.n_rows <= MOST_REFINED_CELLS / (design.n_terms or 1):
+        rounding = encoding.rounding(examples.table)
+    intercept: Intercept = "free" if settings.fit_intercept else "none"
+    if settings.penalize_intercept:
+        intercept, is_scaled = "penalized", np.append(is_scaled, False)
+        design = design.mapped(_with_ones, design.n_terms + 1)
+        rounding = None if rounding is None else np.pad(rounding, [(0, 0), (0, 1)])
+    loss, folds = prepared.task.loss, prepared.scheme.folds
+    return Problem(design, loss, folds, is_scaled, intercept, float(settings.tol), rounding)
+
+
+def _with_ones(rows: Rows) -> Rows:
+    ones = np.ones((len(rows), 1))
+    if isinstance(rows.X, np.ndarray):
+        return replace(rows, X=np.hstack([rows.X, ones]))
+    from scipy import sparse
+
+    return replace(rows, X=sparse.hstack([rows.X, ones], format="csr"))

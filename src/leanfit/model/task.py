@@ -1,0 +1,73 @@
+"""What is predicted, and how a prediction is judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leanfit.arrays import Floats
+from leanfit.errors import InputError
+from leanfit.problem.loss import Loss
+from leanfit.tables.target import Target
+from leanfit.validation.scoring import Scoring
+
+_ERROR_NAMES = {"mae": "mean absolute error", "error-rate": "error rate", "auc": "1 - AUC"}
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    is_squared: bool
+    scoring: Scoring
+    classes: NDArray[Any] | None = None  # sorted
+    target: str | None = None  # its name
+    is_log: bool = False
+
+    @property
+    def loss(self) -> Loss:
+        return Loss(self.is_squared, 0 if self.classes is None else len(self.classes))
+
+    @property
+    def name(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def error_name(self) -> str:
+        name = _ERROR_NAMES.get(
+            self.scoring, "mean squared error" if self.is_squared else "log loss"
+        )
+        return name + " of the logarithm" * self.is_log
+
+    def predictions(self, predictor: Floats) -> NDArray[Any]:
+        """From outputs × rows: numbers in the target's units, or labels."""
+        if self.classes is not None:
+            return self.classes[self.loss.labels(predictor)]
+        with np.errstate(over="ignore"):
+            return np.exp(predictor[0]) if self.is_log else predictor[0]
+
+    def fitted_values(self, target: Target) -> Floats:
+        """A target as the loss sees it: numbers, their logarithms, or positions among `classes`."""
+        if self.classes is not None and target.classes is not None:
+            position = {label: k for k, label in enumerate(self.classes.tolist())}
+            known = np.array(
+                [position.get(label, -1) for label in target.classes.tolist()] + [np.nan]
+            )
+            values = known[np.nan_to_num(target.values, nan=-1).astype(np.intp)]
+            if (is_new := values < 0).any():
+                label = target.classes.tolist()[int(target.values[is_new][0])]
+                raise InputError(
+                    f"The class {label!r} was not among the training rows. "
+                    "Drop its rows, or fit again with some of them."
+                )
+            return values
+        if not self.is_log:
+            return target.values
+        if (is_bad := target.values <= 0).any():
+            raise InputError(
+                f"target_transform='log' needs a positive target, and {is_bad.sum():,} of its "
+                f"values, such as {target.values[is_bad][0]:g}, are not. "
+                "Drop those rows, or fit without the transform."
+            )
+        return np.log(target.values)

@@ -1,0 +1,83 @@
+"""What a fit found, as a value."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from leanfit.model.model import Model
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """An amount that does not apply is None, and so is `e_out` where nothing was validated."""
+
+    e_in: float
+    e_out: float | None
+    e_out_interval: tuple[float, float] | None
+    e_out_method: str | None
+    e_aug: float | None
+    alpha: float | None
+    textbook_lambda: float | None
+    budget: float | None
+    effective_df: float | None
+    gap: float
+    notes: list[str]
+    _model: Model = field(compare=False)
+
+    @classmethod
+    def of(cls, model: Model) -> Summary:
+        measures, point, validated = model.measures, model.point, model.validated
+        e_out, interval, method = None, None, None
+        if validated and point == validated.chosen:
+            e_out, interval, method = validated.e_out, validated.interval, validated.method
+        elif validated:
+            e_out = float(validated.winner.errors[point])
+            method = f"{validated.scheme}: the error at this point, which validation did not choose"
+        e_aug, textbook_lambda, budget = (
+            None if values is None else float(values[point])
+            for values in (measures.e_aug, measures.textbook_lambdas, measures.budgets)
+        )
+        return cls(
+            float(measures.e_in[point]),
+            e_out,
+            interval,
+            method,
+            e_aug,
+            model.alpha,
+            textbook_lambda,
+            budget,
+            measures.dimensions.at(point),
+            float(model.path.gaps[point]),
+            list(model.notes),
+            model,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for strict JSON: an undefined or infinite number is None."""
+        model, task = self._model, self._model.task
+        names, coefs = model.encoding.term_names, model.fit.coefs(model.encoding.n_terms)[0]
+        weights: Any = [dict(zip(names, row, strict=True)) for row in coefs.tolist()]
+        intercept: Any = model.fit.intercepts[0].tolist()
+        if task.classes is not None and len(weights) > 1:
+            labels = [str(label) for label in task.classes.tolist()]
+            weights, intercept = (dict(zip(labels, by, strict=True)) for by in (weights, intercept))
+        else:
+            weights, intercept = weights[0], intercept[0]
+        own = {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
+        return {
+            "task": task.name,
+            "rows": model.n_rows,
+            "penalty": model.penalty.name,
+            "degree": model.encoding.degree,
+            **{name: _strict(value) for name, value in own.items()},
+            "intercept": intercept,
+            "weights": weights,
+        }
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
