@@ -140,7 +140,7 @@ class Estimator(BaseEstimator):
         self.path_ = PathView(model)
         self.validation_ = model.validated and ValidationView(model, model.validated)
         self.n_features_in_ = encoding.schema.n_columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if encoding.is_named:
             self.feature_names_in_ = np.array(encoding.column_names, dtype=object)
         if model.task.classes is not None:

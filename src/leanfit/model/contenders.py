@@ -35,12 +35,11 @@ class Contender:
     solver: Solver
     paths: list[Path]  # by fit
     scores: Scores | None = None
-    left_out: Floats | None = (
-        None  # under leave-one-out: points × outputs × rows, where it is small
-    )
+    left_out: Floats | None = None  # points × outputs × rows, where that is small
 
     def then(self, later: Contender) -> Contender:
-        assert self.scores is not None and later.scores is not None
+        assert self.scores is not None
+        assert later.scores is not None
         paths = [join_points(pair) for pair in zip(self.paths, later.paths, strict=True)]
         return replace(self, paths=paths, scores=self.scores.then(later.scores), left_out=None)
 

@@ -62,7 +62,7 @@ def examples_of(settings: Settings, data: Data) -> tuple[Task, Examples, list[st
     classes = None
     if target.classes is not None:
         labels = target.values[kept].astype(np.intp)
-        totals = np.bincount(labels, weights[kept], len(target.classes))
+        totals = np.bincount(labels, weights[kept], len(target.classes)).astype(np.float64)
         by_class = class_weights(settings.class_weight, target.classes, totals)
         classes = counted_classes(target.classes, totals * by_class)
         weights = weights.copy()

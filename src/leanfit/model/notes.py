@@ -109,7 +109,7 @@ def _unproved(winner: Contender, point: int) -> Iterator[str]:
         )
     elif len(sizes := path.alphas[path.gaps > 0]):
         shown = listed(map(str, sizes), len(sizes))
-        yield f"This subset is proved best for its size. Not proved in the time limit: size {shown}."
+        yield f"This subset is proved best for its size. Not proved in time: size {shown}."
 
 
 def _amount(settings: Settings, winner: Contender, point: int) -> Iterator[str]:

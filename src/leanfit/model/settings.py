@@ -231,8 +231,8 @@ class Settings:
                 )
             if name == "effective_df" and isinstance(penalty, L1 | Elastic):
                 raise InputError(
-                    f"effective_df is an amount for ridge alone, and the penalty is {penalty.name}. "
-                    "Give alpha or budget, or use penalty='ridge'."
+                    f"effective_df is an amount for ridge alone, and the penalty is "
+                    f"{penalty.name}. Give alpha or budget, or use penalty='ridge'."
                 )
 
 

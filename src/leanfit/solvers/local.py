@@ -110,7 +110,7 @@ class Local:
             block = np.eye(len(terms) + 1)
             norm = self._coordinates.norm
             block[:-1, :-1] = problem.gram(FINAL)[np.ix_(terms, terms)] / norm / norm[:, None]
-            return np.kron(np.eye(self.loss.n_outputs), block)
+            return linalg.block_diag(*[block] * self.loss.n_outputs)
         measure = partial(
             _curvature, loss=self.loss, coordinates=self._coordinates, shares=self._shares
         )

@@ -10,7 +10,7 @@ import numpy as np
 from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.errors import InputError
 from leanfit.tables.compensated import two_product
-from leanfit.tables.layout import Layout
+from leanfit.tables.layout import TermLayout
 from leanfit.tables.matching import GAP, Match
 from leanfit.tables.ranges import canonical
 from leanfit.threads import parallel_map, raise_if_stopped
@@ -23,7 +23,9 @@ _FEW_ROWS = 256
 class Builder:
     """Works out the factors, and from them the terms that the layout lists."""
 
-    def __init__(self, layout: Layout, domain: tuple[float, float] | None, match: Match) -> None:
+    def __init__(
+        self, layout: TermLayout, domain: tuple[float, float] | None, match: Match
+    ) -> None:
         self.layout = layout
         self.schema = layout.schema
         self.domain = domain

@@ -13,7 +13,7 @@ from leanfit.arrays import Flags, Floats, Ints, Matrix
 from leanfit.errors import InputError
 from leanfit.tables.bases import Basis, BasisName, Legendre
 from leanfit.tables.building import Builder
-from leanfit.tables.layout import Interactions, Layout, Term
+from leanfit.tables.layout import Interactions, TermLayout, Term
 from leanfit.tables.learning import learn_schema
 from leanfit.tables.limits import MAX_POLYNOMIAL_TERMS, MAX_TERMS, memory_size
 from leanfit.tables.matching import Match
@@ -139,8 +139,8 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return builder.rounding(builder.dense())
 
     @cached_property
-    def _layout(self) -> Layout:
-        return Layout(self.schema, self.basis, self.degree, self.interactions)
+    def _layout(self) -> TermLayout:
+        return TermLayout(self.schema, self.basis, self.degree, self.interactions)
 
     def _leaves_as_is(self, match: Match) -> bool:
         return (

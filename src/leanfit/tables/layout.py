@@ -34,7 +34,7 @@ class Term:
     degree: int
 
 
-class Layout(Sequence[Term]):
+class TermLayout(Sequence[Term]):
     """The terms, held as arrays. Nothing is built before it is asked for, so counting is cheap."""
 
     def __init__(

@@ -33,7 +33,7 @@ _MOST_DENSE_CELLS = 5e7  # that sparse terms may be spread into
 
 
 def left_out_predictor(solver: Solver, scheme: Scheme, path: Path) -> Floats:
-    """Points × outputs × rows: in closed form, by one Newton step, or by refits where those fail."""
+    """Points × outputs × rows: in closed form, by a Newton step, or where those fail by refits."""
     problem = solver.problem
     if solver.outputs:
         by_output = [
@@ -59,12 +59,13 @@ def left_out_predictor(solver: Solver, scheme: Scheme, path: Path) -> Floats:
     if not problem.loss.is_squared:
         labels = problem.in_memory.y.astype(np.intp)
         slack[:, np.bincount(labels)[labels] == 1] = 0  # without such a row, its class is absent
+    outputs = np.arange(predictor.shape[1])
     is_doubtful = ~(slack >= _LEAST_SLACK)
     is_crowded = is_doubtful.sum(axis=1) == n_rows
     for points in (everything[is_crowded], everything[is_doubtful.any(axis=1) & ~is_crowded]):
         if len(points):
             rows = np.flatnonzero(is_doubtful[points].any(axis=0))
-            predictor[np.ix_(points, range(predictor.shape[1]), rows)] = refitted(rows, points)
+            predictor[np.ix_(points, outputs, rows)] = refitted(rows, points)
     return predictor
 
 
@@ -109,7 +110,7 @@ def left_out_scores(
         run = slice(start, start + n_sets)
         errors = row_errors(problem.loss, scoring, predictor[..., run], y[run])
         sums[:, : errors.shape[1]] += errors * weights[run]
-    totals = np.bincount(np.arange(n_rows) % n_sets, weights)
+    totals = np.bincount(np.arange(n_rows) % n_sets, weights).astype(np.float64)
     return Scores.pooled((sums / totals).T, totals)
 
 

@@ -58,7 +58,7 @@ def from_splits(
 
 
 def cells_by_use(sets: list[Ints], n_rows: int) -> tuple[Ints, Floats]:
-    """Rows that are in the same sets, as often, share a cell. Also each cell's count in each set."""
+    """Rows in the same sets, as often, share a cell. Also each cell's count in each set."""
     keys = np.random.default_rng(0).integers(2**63, size=len(sets), dtype=np.uint64)
     signatures = np.zeros(n_rows, dtype=np.uint64)
     for rows, key in zip(sets, keys, strict=True):
