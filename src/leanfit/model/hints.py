@@ -1,0 +1,87 @@
+"""The hints as users give them: frozen values, each a way to make virtual copies of a row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from leanfit.errors import InputError
+
+_MOST_COPIES = 1_000
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """Negating `columns`, all at once, multiplies the target by `sign`.
+
+    Give names or positions. With two classes, `sign=-1` swaps them.
+    """
+
+    columns: Any
+    sign: int = 1
+
+    def __post_init__(self) -> None:
+        given = self.columns
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
+        columns = list(given) if is_many else [given]
+        if not columns or not all(isinstance(c, str) or _is_whole(c) for c in columns):
+            raise InputError(
+                f"Mirror cannot negate {given!r}. Give the names or positions of some columns."
+            )
+        if not (isinstance(self.sign, Real) and self.sign in (1, -1)):
+            raise InputError(
+                f"Mirror's sign={self.sign!r} is not a sign. "
+                "Give 1 for an even target, or -1 for an odd one."
+            )
+        plain = (str(column) if isinstance(column, str) else int(column) for column in columns)
+        object.__setattr__(self, "columns", tuple(plain))
+        object.__setattr__(self, "sign", int(self.sign))
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """A small change in the numeric columns leaves the target as it is.
+
+    Each of a row's `copies` gets normal noise of `scale` standard deviations of each column.
+    """
+
+    scale: float
+    copies: int = 5
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.scale, Real) and 0 <= float(self.scale) < inf):
+            raise InputError(
+                f"Jitter's scale={self.scale!r} is out of range. "
+                "Give a share of each column's standard deviation, such as 0.1."
+            )
+        if not (_is_whole(self.copies) and 1 <= self.copies <= _MOST_COPIES):
+            raise InputError(
+                f"Jitter's copies={self.copies!r} is out of range. "
+                f"Give a whole number from 1 to {_MOST_COPIES:,}."
+            )
+
+
+@dataclass(frozen=True)
+class Invariant:
+    """The target is the same for `transform(X)` as for X, row by row.
+
+    The function gets a copy of X as it was passed to `fit`. The fitted model does not need it.
+    """
+
+    transform: Callable[[Any], Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.transform):
+            raise InputError(
+                f"Invariant needs a function from X to X, and was given {self.transform!r}."
+            )
+
+
+Hint: TypeAlias = Mirror | Jitter | Invariant
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
