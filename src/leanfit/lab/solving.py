@@ -1,0 +1,46 @@
+"""Fits by leanfit's main job, in the textbook's setting.
+
+The terms are taken as they are: none is scaled, and a constant among them is a term like the rest.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from leanfit.arrays import Floats
+from leanfit.model.data import Data
+from leanfit.model.fitting import fit_model
+from leanfit.model.model import Model
+from leanfit.model.settings import Settings
+from leanfit.problem.penalty import L0, L1, L2
+
+Norm = Literal["l1", "l2"]
+_PENALTIES = {"l1": L1, "l2": L2}
+
+
+def penalized(
+    terms: Floats, y: Floats, norm: Norm, lambdas: Sequence[float], factors: Floats | None = None
+) -> Floats:
+    """A row of weights for each λ. The λs must be distinct and rising."""
+    model = _fit(terms, y, penalty=_PENALTIES[norm](factors), textbook_lambda=lambdas)
+    return _weights(model)[::-1]
+
+
+def within_budget(terms: Floats, y: Floats, norm: Norm, budget: float) -> tuple[Floats, float]:
+    """The best weights within the budget, and the λ that gives the same."""
+    model = _fit(terms, y, penalty=norm, budget=budget)
+    assert model.measures.textbook_lambdas is not None
+    return _weights(model)[0], float(model.measures.textbook_lambdas[0])
+
+
+def best_subsets(terms: Floats, y: Floats) -> Floats:
+    """A row of weights for each size, from one term to all."""
+    return _weights(_fit(terms, y, penalty=L0(), budget=range(1, terms.shape[1] + 1)))
+
+
+def _fit(terms: Floats, y: Floats, **choice: Any) -> Model:
+    settings = Settings(cv=None, standardize=False, fit_intercept=False, n_jobs=1, **choice)
+    return fit_model(settings, Data.of(terms, y, classify=False))
+
+
+def _weights(model: Model) -> Floats:
+    return model.path.coefs(model.encoding.n_terms)[:, 0]
