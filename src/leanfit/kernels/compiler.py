@@ -15,19 +15,18 @@ from numba.extending import is_jitted
 from leanfit import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},  # the rest would assume that no value is infinite
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the machine code where a folder allows."""
     function.__qualname__ += f"_{_callee_stamp(function.__module__):08x}"
-    # Full fastmath would assume that no value is infinite.
-    compiled = numba.njit(
-        function,
-        nogil=True,
-        fastmath={"reassoc", "contract"},
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-    )
+    compiled = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -101,7 +101,7 @@ def _evaluate_multinomial(
 
 @kernel
 def _exponentiate(values: Floats) -> None:
-    """`exp` of numbers up to 0, in place. The library's own would keep the loop from vectorizing."""
+    """`exp` of numbers up to 0, in place. The library's own keeps a loop from vectorizing."""
     for k in range(len(values)):
         for i in range(values.shape[1]):
             x = values[k, i] if values[k, i] > _LEAST_EXPONENT else _LEAST_EXPONENT

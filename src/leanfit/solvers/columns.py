@@ -54,7 +54,7 @@ class DenseStore:
 
 
 class SparseStore:
-    """Compressed columns. One without zeros is moved by `shift`, as its mean may dwarf its spread."""
+    """Compressed columns. A full one is moved by `shift`, as its mean may dwarf its spread."""
 
     def __init__(self, problem: Problem) -> None:
         self.matrix = problem.in_memory.by_column

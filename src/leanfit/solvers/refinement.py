@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from leanfit.arrays import Floats
 from leanfit.problem.design import InMemory, dense
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path

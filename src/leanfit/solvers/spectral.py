@@ -38,7 +38,7 @@ class Spectra:
         return spectrum
 
     def solve_squared(self, alphas: Floats) -> list[Path]:
-        """Each coordinate is solved alone. The gap is the Newton decrement of what rounding left."""
+        """Each coordinate is solved alone. The gap is the Newton decrement that rounding left."""
         problem, toward = self.problem, self.regularizer.toward
 
         def solve(fit: int) -> Path:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.problem.design import InMemory, Rows, dense
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
@@ -59,7 +59,7 @@ def decompose(
     split = _split(regularizer, problem.scaling.scale[fit], problem.scaling.norm[fit], terms)
     n_rows = problem.design.n_rows
     if isinstance(problem.design, InMemory):
-        n_rows = np.count_nonzero(problem.folds.train[fit][problem.design.cells])
+        n_rows = int(np.count_nonzero(problem.folds.train[fit][problem.design.cells]))
     is_wide = n_rows <= len(terms) and isinstance(problem.design, InMemory)
     centre = np.append(problem.scaling.centre[fit, terms], problem.scaling.target_centre[fit])
     shares = problem.folds.train[fit] / problem.total_weights[fit]
@@ -154,7 +154,7 @@ def _from_root(
         4 * np.abs(scaling.centre[fit]) + 20 * np.sqrt(len(root)) * scaling.norm[fit]
     )
 
-    def is_signal(sizes: Floats, weights: Floats) -> Floats:
+    def is_signal(sizes: Floats, weights: Floats) -> Flags:
         return sizes > np.linalg.norm(weights * blur[terms], axis=1)
 
     penalized, free = split.separate(root[:, :-1])
@@ -219,8 +219,8 @@ def _centred_rows(rows: Rows, shares: Floats, terms: Ints, centre: Floats) -> Fl
 
 
 def _triangle(rows: Rows, centred: Callable[[Rows], Floats]) -> Floats:
-    return np.linalg.qr(centred(rows), mode="r")
+    return np.asarray(np.linalg.qr(centred(rows), mode="r"))
 
 
 def _stack_triangles(upper: Floats, lower: Floats) -> Floats:
-    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([upper, lower]), mode="r"))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from leanfit import progress
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.kernels import descent, newton, screening
 from leanfit.kernels.losses import Targets
 from leanfit.kernels.steps import Terms, Trail
@@ -137,16 +137,16 @@ class _Track:
             np.append(0.0, self._l1[members]),
             np.append(0.0, self._l2[members]),
         )
-        given = store.columns, terms, self._targets, self._offset, trail
+        given = terms, self._targets, self._offset, trail
         is_final = self._fit == FINAL
         if isinstance(store, SparseStore):
             limits = self._null, problem.tol, stop_flag()
-            descent.follow_path(*given, has_intercept, is_final, *limits)
+            descent.follow_path(store.columns, *given, has_intercept, is_final, *limits)
         else:
             is_tiny = self._offset.size * problem.n_terms <= _TINY
             # Without a penalty, only a tight fit shows whether the classes are separable.
             share = 1e-12 if is_tiny else 1e-6 if block[-1] == 0 else 1e-2 if is_final else 1
-            newton.follow_path(*given, self._null, problem.tol * share, stop_flag())
+            newton.follow_path(store.columns, *given, self._null, problem.tol * share, stop_flag())
         raise_if_stopped()
         self._trail = trail
         if self._screen is not None:
@@ -165,13 +165,23 @@ class _Track:
             pressure = last[is_bounded] / self._l1[members][is_bounded]
         else:
             ahead = np.ones(1) if is_null else self._block(self._done + len(block))[-1:]
-            is_member, pressure = np.zeros(len(self._unit), dtype=bool), np.empty(len(self._unit))
+            is_member: Flags = np.zeros(len(self._unit), dtype=bool)
+            pressure = np.empty(len(self._unit))
             is_member[members] = True
             lengths = np.linalg.norm(self.residuals, axis=1).reshape(len(block), -1).max(axis=1)
             errors = lengths.astype(np.float64), screen.error_by_term
-            bounds = self._per_bound, is_member, ahead
             n_outputs = len(self._offset)
-            valid = screening.review(slopes, first, n_outputs, block, *errors, *bounds, pressure)
+            valid = screening.review(
+                slopes,
+                first,
+                n_outputs,
+                block,
+                *errors,
+                self._per_bound,
+                is_member,
+                ahead,
+                pressure,
+            )
         self._done += valid
         if is_null:
             self._plan(pressure.max(initial=0))
