@@ -14,6 +14,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags
 
 from leanfit.arrays import Floats, Matrix
+from leanfit.atomic import StrPath
 from leanfit.errors import DataWarning
 from leanfit.model.data import Data
 from leanfit.model.model import Model
@@ -82,6 +83,12 @@ class Estimator(BaseEstimator):
     def summary(self) -> Summary:
         """What was chosen, the errors to expect, and notes."""
         return Summary.of(self._fitted)
+
+    def save(self, path: StrPath) -> None:
+        """Write the fitted model as JSON, for `load_model` and `leanfit predict`."""
+        from leanfit.model.file import save_model
+
+        save_model(self._fitted, path)
 
     @property
     def terms_(self) -> list[str]:

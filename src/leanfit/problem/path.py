@@ -47,7 +47,8 @@ class Path:
     def predict(self, X: Matrix) -> Floats:
         """The linear predictor, shaped points × outputs × rows."""
         used = X if len(self.columns) == X.shape[1] else X[:, self.columns]
-        flat = self.weights.reshape(self.intercepts.size, len(self.columns))
+        # One memory order, so that a saved model's products round as this one's do.
+        flat = np.ascontiguousarray(self.weights.reshape(self.intercepts.size, len(self.columns)))
         product = flat @ used.T if isinstance(used, np.ndarray) else (used @ flat.T).T
         product += self.intercepts.reshape(-1, 1)
         return product.reshape(*self.intercepts.shape, X.shape[0])

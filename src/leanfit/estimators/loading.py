@@ -1,0 +1,18 @@
+"""A model file as an estimator."""
+
+from leanfit.atomic import StrPath
+from leanfit.estimators.classifier import Classifier
+from leanfit.estimators.regressor import Regressor
+from leanfit.model.file import read_model
+
+
+def load_model(path: StrPath) -> Regressor | Classifier:
+    """The fitted estimator that `save` or `leanfit fit --out` wrote. Loading runs no code.
+
+    It predicts exactly as the saved one did, and has its summary, path and validation curve.
+    """
+    model = read_model(path)
+    estimator = Regressor() if model.task.classes is None else Classifier()
+    names = estimator.get_params(deep=False).keys() - {"verbose"}
+    estimator.set_params(**{name: getattr(model.settings, name) for name in names})
+    return estimator._adopt(model)
