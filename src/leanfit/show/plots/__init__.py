@@ -1,0 +1,1 @@
+"""Drawing on a given Axes, for `leanfit.plot` and the report alike. No global setting is changed."""

@@ -1,0 +1,113 @@
+"""The fitted function itself: a curve over one column, or the classes' regions over two."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from leanfit.arrays import Floats
+from leanfit.model.model import Model
+from leanfit.show import style
+from leanfit.show.plots.labels import legend_on_top, name_axes, short
+from leanfit.show.plots.rows import Rows, draw_confusion, draw_dots, draw_predictions, plain_ticks
+from leanfit.tables.matching import Match
+from leanfit.tables.schema import Schema
+from leanfit.tables.table import Column, Table
+
+_MARKERS = "o^sDvP"
+
+
+def draw_fit(ax: Axes, model: Model, table: Table, rows: Rows) -> Axes:
+    schema, n_classes = model.encoding.schema, model.task.loss.n_classes
+    n_numbers = 0 if schema.categories or n_classes > len(style.PALETTE) else len(schema.numbers)
+    if n_numbers == 1 or (n_numbers == 2 and n_classes):
+        match = Match(schema, table)
+        x = match.table.cells(match.numbers, rows.positions)
+        x = np.where(np.isnan(x), schema.fill, x)
+        draw = _draw_curve if n_numbers == 1 else _draw_regions
+        return draw(ax, model, x, rows)
+    return draw_confusion(ax, rows) if n_classes else draw_predictions(ax, rows)
+
+
+def predictor_at(model: Model, varied: Mapping[int, Floats]) -> Floats:
+    """Where some numbers vary, the others are at their median, and categories at a first level.
+
+    `varied` is keyed by position among the schema's numbers.
+    """
+    schema, n_rows = model.encoding.schema, len(next(iter(varied.values())))
+    cells = np.zeros((n_rows, schema.n_columns))
+    cells[:, schema.numbers] = schema.fill
+    for k, values in varied.items():
+        cells[:, schema.numbers[k]] = values
+    if not schema.categories and not schema.dates:
+        return model.predictor(Table(n_rows, matrix=cells))
+    levels = {category.position: category.levels or ("",) for category in schema.categories}
+    columns = tuple(
+        Column(schema.name(j), "text", values, levels[j])
+        if j in levels
+        else Column(schema.name(j), "date" if j in schema.dates else "number", values)
+        for j, values in enumerate(cells.T)
+    )
+    return model.predictor(Table(n_rows, columns, by_position=True))
+
+
+def show_dates(axis: Axis, schema: Schema, k: int) -> None:
+    """If the k-th number is a date. Matplotlib too counts days from 1970."""
+    if schema.numbers[k] in schema.dates:
+        locator = AutoDateLocator(minticks=2, maxticks=5)
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def _draw_curve(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:
+    task, schema = model.task, model.encoding.schema
+    grid = np.linspace(x.min(), x.max(), 400)
+    predictor = predictor_at(model, {0: grid})
+    if task.classes is None:
+        seen = np.exp(rows.y) if task.is_log else rows.y
+        curve = task.predictions(predictor)
+        handles = [draw_dots(ax, x[:, 0], seen), *ax.plot(grid, curve, color=style.VERMILION)]
+        names, y_name = ["data", "fit"], rows.target_name
+        # An overfitted curve may leave the frame, and must not flatten the data.
+        if (reach := np.ptp(seen) / 2) and np.ptp(curve) > 4 * reach:
+            ax.set_ylim(seen.min() - reach, seen.max() + reach)
+    else:
+        curves, aims = task.loss.mean(predictor), task.loss.targets(rows.y)
+        handles, names = [], [short(name, 24) for name in rows.class_names[-len(curves) :]]
+        for k, (curve, aim) in enumerate(zip(curves, aims, strict=True)):
+            own = np.flatnonzero((aim == 1) | (len(curves) == 1))
+            draw_dots(ax, x[own, 0], aim[own] + 0.04 * k, color=style.PALETTE[k])
+            handles += ax.plot(grid, curve, color=style.PALETTE[k])  # type: ignore[arg-type]
+        y_name = "score" if task.is_squared else "probability"
+    plain_ticks(ax)
+    show_dates(ax.xaxis, schema, 0)
+    name_axes(ax, short(schema.name(schema.numbers[0])), y_name)
+    legend_on_top(ax, handles, names)
+    return ax
+
+
+def _draw_regions(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:
+    schema, names = model.encoding.schema, [short(name, 24) for name in rows.class_names]
+    margins = 0.05 * np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
+    across, up = np.meshgrid(*np.linspace(x.min(axis=0) - margins, x.max(axis=0) + margins, 200).T)
+    scores = predictor_at(model, {0: across.ravel(), 1: up.ravel()})
+    scores = np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
+    handles = []
+    for k, color, marker in zip(range(len(names)), style.PALETTE, cycle(_MARKERS)):
+        lead = (scores[k] - np.delete(scores, k, axis=0).max(axis=0)).reshape(across.shape)
+        if lead.max() > 0:
+            ax.contourf(across, up, lead, [0, 2 * lead.max()], colors=[color], alpha=0.12)
+        if lead.min() < 0 < lead.max():
+            ax.contour(across, up, lead, [0], colors=[style.GREY], linewidths=1)
+        handles.append(draw_dots(ax, *x[rows.y == k].T, color=color, marker=marker))
+    plain_ticks(ax)
+    show_dates(ax.xaxis, schema, 0)
+    show_dates(ax.yaxis, schema, 1)
+    name_axes(ax, *(short(schema.name(j)) for j in schema.numbers))
+    legend_on_top(ax, handles, names)
+    return ax
