@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from numbers import Real
 from typing import Any
 
+from leanfit.model import hints
 from leanfit.model.file.records import MAX_NESTING
 from leanfit.model.settings import Settings
 from leanfit.problem import penalty
@@ -23,6 +24,8 @@ _CLASSES: dict[str, Any] = {
     "Legendre": bases.Legendre,
     "Monomial": bases.Monomial,
     "Rank": bases.Rank,
+    "Mirror": hints.Mirror,
+    "Jitter": hints.Jitter,
 }
 _FUNCTIONS = {
     "odd_degrees_only": penalty.odd_degrees_only,
