@@ -1,0 +1,58 @@
+"""`leanfit fit`: from files to a validated model."""
+
+from typing import Annotated
+
+import typer
+
+from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
+from leanfit.cli.model_flags import ModelFlags
+from leanfit.cli.speaking import print_json, print_notes
+
+
+def fit(
+    files: Files,
+    columns: ColumnFlags,
+    model_flags: ModelFlags,
+    reading: ReadFlags,
+    test: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Score the model on these rows too.")
+    ] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the model here, as JSON.")
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a report here, as one HTML page.")
+    ] = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Fit a model, choose its penalty by validation, and say what error to expect."""
+    from leanfit.cli.loading import open_training, read_data
+    from leanfit.cli.outputs import check_outputs
+    from leanfit.cli.testing import TestFile
+    from leanfit.show.summary import Summary
+    from leanfit.show.watching import watching
+
+    with watching(verbose):
+        model_flags.check()
+        source, roles = open_training(files, columns, reading)
+        held_back = None if test is None else TestFile(test, reading.options(), source, roles)
+        inputs = [*source.paths, *(held_back.paths if held_back else ())]
+        check_outputs({"--out": out, "--report": report}, inputs)
+        data = read_data(source, roles)
+
+        from leanfit.model.fitting import fit_model
+
+        model = fit_model(model_flags.settings(roles, data), data)
+        summary = Summary.of(model)
+        tested = held_back.score(model) if held_back else None
+        if report is not None:
+            from leanfit.show.report import write_report
+
+            write_report(model, report)
+        if out is not None:
+            from leanfit.model.file import save_model
+
+            save_model(model, out)
+    print_json(summary.to_dict() | ({"test_error": tested.error} if tested else {}))
+    print_notes([*summary.notes, *(tested.notes if tested else ())])

@@ -1,0 +1,167 @@
+"""A flag for each of the estimators' parameters, and the `Settings` that they make."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from leanfit.cli.flags import flag
+from leanfit.cli.values import by_name, items, number, numbers
+from leanfit.errors import InputError
+
+if TYPE_CHECKING:
+    from leanfit.cli.loading import Roles
+    from leanfit.model.data import Data
+    from leanfit.model.settings import Settings
+
+_amount = partial(flag, "Penalty, and how much of it (a list such as 0.1,1,10 is validated)")
+_shape = partial(flag, "Shaping the penalty")
+_terms = partial(flag, "Terms")
+_validation = partial(flag, "Validation")
+_fitting = partial(flag, "Fitting")
+Words = list[str] | None
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    penalty: Annotated[
+        Words,
+        _amount("NAME,...", "ridge, lasso, elastic-net, subset, none; or auto, the first three."),
+    ] = None
+    alpha: Annotated[Words, _amount("X,...", "The penalty's multiple of the mean loss.")] = None
+    textbook_lambda: Annotated[Words, _amount("X,...", "The λ of E_in + (λ/N) Ω(w).")] = None
+    budget: Annotated[Words, _amount("X,...", "The most Ω(w); for subset, the most terms.")] = None
+    effective_df: Annotated[Words, _amount("X,...", "Ridge's effective dimension.")] = None
+
+    l1_ratio: Annotated[Words, _shape("X,...", "The lasso's share of the elastic net.")] = None
+    factors: Annotated[
+        Words,
+        _shape(
+            "NAME=X",
+            "Multiply a column's or term's penalty; 0 frees it. Repeatable. "
+            "Or by-degree, odd-degrees-only, even-degrees-only.",
+        ),
+    ] = None
+    toward: Annotated[
+        Words, _shape("TERM=X", "Ridge shrinks toward this weight. Repeatable. Or a model file.")
+    ] = None
+    smooth: Annotated[
+        bool, _shape(None, "Ridge on second differences of the weights.", "--smooth")
+    ] = False
+    matrix: Annotated[
+        str | None, _shape("FILE", "Ridge's matrix Γ: no header, and a column for each term.")
+    ] = None
+    keep: Annotated[Words, _shape("NAME", "Subset always keeps this. Repeatable.")] = None
+    ridge: Annotated[float | None, _shape("X", "A ridge penalty within subset.")] = None
+    time_limit: Annotated[float | None, _shape("SECONDS", "For subset; 10 by default.")] = None
+
+    degree: Annotated[
+        Words, _terms("N,...", "Of polynomial terms; 1 by default. auto usually predicts best.")
+    ] = None
+    basis: Annotated[str, _terms("NAME", "legendre, monomial, rank, or auto.")] = "auto"
+    domain: Annotated[str | None, _terms("LOW,HIGH", "Legendre's range, for all columns.")] = None
+    interactions: Annotated[bool | None, _terms(None, "Add products of columns.")] = None
+
+    cv: Annotated[
+        str, _validation("SCHEME", "Folds (10 by default), loo, a share such as 0.2, or none.")
+    ] = "auto"
+    scoring: Annotated[
+        str | None, _validation("NAME", "mae, error-rate or auc, in place of the loss.")
+    ] = None
+    select: Annotated[
+        str, _validation("RULE", "best, or 1se: the simplest within a standard error of it.")
+    ] = "best"
+    random_state: Annotated[
+        int, _validation("N", "The seed of the folds.", "--random-state", "--seed")
+    ] = 0
+
+    target_transform: Annotated[
+        str | None, _fitting("log", "Fit the logarithm of a positive target.")
+    ] = None
+    loss: Annotated[
+        str | None, _fitting("NAME", "For classes: logistic (the default) or squared.")
+    ] = None
+    class_weight: Annotated[
+        Words, _fitting("CLASS=X", "Weigh a class's rows. Repeatable. Or balanced.")
+    ] = None
+    standardize: Annotated[bool, _fitting(None, "Penalize terms scaled to variance 1.")] = True
+    fit_intercept: Annotated[bool, _fitting(None, "Fit an intercept.")] = True
+    penalize_intercept: Annotated[
+        bool, _fitting(None, "Penalize it, as the textbook does.", "--penalize-intercept")
+    ] = False
+    tol: Annotated[float, _fitting("X", "The largest duality gap; 1e-8 by default.")] = 1e-8
+    n_jobs: Annotated[int | None, _fitting("N", "Cores to use; all by default.")] = None
+
+    def check(self) -> None:
+        """Refuse, before any file is read, what is wrong whatever the files hold."""
+        self._settings(self.scoring in ("error-rate", "auc"), strict=False).check()
+
+    def settings(self, roles: "Roles", data: "Data") -> "Settings":
+        """For these rows, or for a stream of which they are a batch."""
+        classes = data.target.classes
+        settings = replace(self._settings(classes is not None), categorical=roles.categorical)
+        if classes is not None and isinstance(settings.class_weight, dict):
+            labels = {str(label): label for label in classes.tolist()}
+            weights = {labels.get(name, name): x for name, x in settings.class_weight.items()}
+            settings = replace(settings, class_weight=weights)
+        return settings
+
+    def _settings(self, classify: bool, strict: bool = True) -> "Settings":
+        """Unless `strict`, without those that suit only one of the two tasks."""
+        from leanfit.cli.penalty_flags import shaped_penalties
+        from leanfit.model.settings import AMOUNTS, Settings
+
+        given = vars(self)
+        same = ("select", "standardize", "fit_intercept", "penalize_intercept", "scoring", "tol")
+        values = {name: given[name] for name in (*same, "n_jobs", "random_state")}
+        values |= {name: numbers(name, given[name]) for name in AMOUNTS if given[name]}
+        if strict:
+            if not classify and self.loss not in (None, "squared"):
+                raise InputError(
+                    f"--loss {self.loss} is for classes, and the target is numbers. "
+                    "Drop it, or add --task classification."
+                )
+            values |= {
+                "target_transform": self.target_transform,
+                "class_weight": self._class_weight(),
+            }
+        settings = Settings(
+            classify=classify,
+            always_validate=True,
+            penalty=items(self.penalty or ["auto"]),
+            degree=self._degree(),
+            basis=self._basis(),
+            interactions="auto" if self.interactions is None else self.interactions,
+            cv=self._cv(),
+            loss=self.loss or "logistic",
+            **values,
+        )
+        return replace(settings, penalty=shaped_penalties(self, settings))
+
+    def _degree(self) -> Any:
+        if self.degree == ["auto"]:
+            return "auto"
+        return numbers("degree", self.degree or ["1"], "a whole number, a list like 1,2,3, or auto")
+
+    def _basis(self) -> Any:
+        from leanfit.tables.bases import Legendre
+
+        if self.domain is None:
+            return self.basis
+        if self.basis not in ("auto", "legendre"):
+            raise InputError(f"--domain is for --basis legendre, not {self.basis}. Drop one.")
+        ends: Any = numbers("domain", [self.domain], "two numbers, such as -1,1")
+        return Legendre(ends)
+
+    def _cv(self) -> Any:
+        if (word := self.cv.lower()) in ("auto", "loo", "none"):
+            return None if word == "none" else word
+        wanted = "2 or more folds, a share to hold out such as 0.2, loo, or none"
+        value = number("cv", self.cv, wanted)
+        if not (value >= 2 if isinstance(value, int) else 0 < value < 1):
+            raise InputError(f"--cv cannot be {self.cv}. Give {wanted}.")
+        return value
+
+    def _class_weight(self) -> Any:
+        if self.class_weight in (None, [], ["balanced"]):
+            return "balanced" if self.class_weight else None
+        return by_name("class_weight", self.class_weight or [], "balanced, or CLASS=WEIGHT")

@@ -1,0 +1,100 @@
+"""From the flags that shape a penalty to the penalties that they describe."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from leanfit.cli.values import by_name, flag_for, items, number
+from leanfit.errors import InputError
+from leanfit.model.settings import PENALTIES, Settings
+from leanfit.problem.penalty import (
+    L2,
+    Elastic,
+    Penalty,
+    by_degree,
+    even_degrees_only,
+    odd_degrees_only,
+)
+
+if TYPE_CHECKING:
+    from leanfit.cli.model_flags import ModelFlags
+
+_READY_MADE = {
+    rule.__name__.replace("_", "-"): rule
+    for rule in (by_degree, odd_degrees_only, even_degrees_only)
+}
+
+
+def shaped_penalties(flags: "ModelFlags", plain: Settings) -> Any:
+    """`plain.penalty`, with each flag applied to the penalties that take it."""
+    shapes = _shapes(flags)
+    if not shapes:
+        return plain.penalty
+    chosen: list[Penalty] = plain.penalties
+    if plain.penalty == ["auto"] and "l1_ratio" in shapes:
+        chosen = [Elastic()]
+    elif plain.penalty == ["auto"] and shapes.keys() & {"matrix", "toward"}:
+        chosen = [L2()]
+    for name in shapes:
+        if not any(hasattr(penalty, name) for penalty in chosen):
+            takers = {penalty.name: 0 for penalty in PENALTIES.values() if hasattr(penalty, name)}
+            said = "--smooth" if name == "matrix" and flags.smooth else flag_for(name)
+            raise InputError(
+                f"{said} goes with --penalty {' or '.join(takers)}. Name that penalty, or drop it."
+            )
+    variants = [shapes | {"l1_ratio": ratio} for ratio in shapes.get("l1_ratio", [None])]
+    return [
+        replace(penalty, **{name: value for name, value in shape.items() if hasattr(penalty, name)})
+        for penalty in chosen
+        for shape in (variants if isinstance(penalty, Elastic) and flags.l1_ratio else [shapes])
+    ]
+
+
+def _shapes(flags: "ModelFlags") -> dict[str, Any]:
+    """The penalties' own parameters, as far as they were given."""
+    shapes = {
+        "l1_ratio": [number("l1_ratio", item) for item in items(flags.l1_ratio or [])] or None,
+        "factors": _factors(flags.factors) if flags.factors else None,
+        "toward": _toward(flags.toward) if flags.toward else None,
+        "matrix": _matrix(flags),
+        "keep": flags.keep or None,
+        "ridge": flags.ridge,
+        "time_limit": flags.time_limit,
+    }
+    return {name: value for name, value in shapes.items() if value is not None}
+
+
+def _factors(words: list[str]) -> Any:
+    if len(words) == 1 and (rule := _READY_MADE.get(words[0].replace("_", "-"))):
+        return rule
+    return by_name("factors", words, f"NAME=NUMBER, or else one of {', '.join(_READY_MADE)}")
+
+
+def _toward(words: list[str]) -> dict[str, float]:
+    if len(words) > 1 or not os.path.isfile(words[0]):
+        return by_name("toward", words, "TERM=WEIGHT, or the path of a model file")
+    from leanfit.model.file import read_model
+
+    earlier = read_model(words[0])
+    weights = earlier.fit.coefs(earlier.encoding.n_terms)[0]
+    if len(weights) > 1:
+        raise InputError(
+            f"--toward takes one weight for each term, and {words[0]} has one for each class. "
+            "Give a model of numbers, or of two classes."
+        )
+    return dict(zip(earlier.encoding.term_names, weights[0].tolist(), strict=True))
+
+
+def _matrix(flags: "ModelFlags") -> Any:
+    if flags.matrix is None or flags.matrix == "smooth":
+        return "smooth" if flags.smooth else flags.matrix
+    if flags.smooth:
+        raise InputError("--smooth and --matrix each give ridge's matrix. Drop one of them.")
+    from leanfit.tables.files import ReadOptions, open_source
+
+    options = ReadOptions(no_header=True)
+    names = open_source([flags.matrix], options).header
+    table = open_source([flags.matrix], options, kinds=dict.fromkeys(names, "number")).read()
+    return table.cells(np.arange(table.n_columns))

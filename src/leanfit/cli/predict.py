@@ -1,0 +1,85 @@
+"""`leanfit predict`: a saved model's predictions for new rows, a batch at a time."""
+
+import sys
+from contextlib import nullcontext
+from typing import IO, TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from leanfit import progress
+from leanfit.cli.flags import Files, ReadFlags, Verbose
+from leanfit.cli.speaking import print_notes, say
+
+if TYPE_CHECKING:
+    from leanfit.model.model import Model
+    from leanfit.tables.files import Source
+    from leanfit.tables.table import Table
+
+
+def predict(
+    model_file: Annotated[str, typer.Argument(metavar="MODEL", help="As fit --out saved it.")],
+    files: Files,
+    reading: ReadFlags,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Copy this column, as text. Repeatable."),
+    ] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the CSV here, and not to the screen.")
+    ] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Predict new rows with a saved model, as CSV."""
+    from leanfit.atomic import writing
+    from leanfit.cli.outputs import check_outputs
+    from leanfit.model.file import read_model
+    from leanfit.show.watching import watching
+    from leanfit.tables.files import open_source
+
+    out = None if out == "-" else out
+    model = read_model(model_file)
+    source = open_source(
+        files,
+        reading.options(),
+        kinds=model.encoding.column_kinds,
+        keep=keep or (),
+        by_position=not model.encoding.is_named,
+    )
+    check_outputs({"--out": out}, [model_file, *source.paths])
+    with watching(verbose), nullcontext(sys.stdout) if out is None else writing(out) as file:
+        n_rows, notes = _write_predictions(model, source, file)
+    print_notes(notes)
+    if out is not None:
+        say(f"Wrote {n_rows:,} predictions to {out}")
+
+
+def _write_predictions(model: "Model", source: "Source", file: IO[str]) -> tuple[int, list[str]]:
+    from leanfit.tables.files import CsvWriter
+    from leanfit.tables.table import unique_names
+
+    own = _column_names(model)
+    names = unique_names([*own, *source.kept])[len(own) :] + own
+    writer, n_rows, notes = None, 0, []
+    for table, kept in source.batches_with_kept():
+        columns = [*kept.values(), *_columns(model, table)]
+        # The header waits for the first rows, so that a file that is refused prints nothing.
+        writer = writer or CsvWriter(file, names)
+        writer.write(columns)
+        n_rows += table.n_rows
+        notes += [*table.notes, *model.encoding.surprises(table)]
+        progress.report("Predicting", n_rows / max(n_rows, source.estimated_rows))
+    if writer is None:
+        CsvWriter(file, names)
+    return n_rows, notes
+
+
+def _column_names(model: "Model") -> list[str]:
+    classes = model.task.classes
+    labels = [] if classes is None or model.task.is_squared else classes.tolist()
+    return ["prediction", *(f"probability_{label}" for label in labels)]
+
+
+def _columns(model: "Model", table: "Table") -> list[Any]:
+    task, predictor = model.task, model.predictor(table)
+    probabilities = [] if task.is_squared else task.loss.probabilities(predictor)
+    return [task.predictions(predictor), *probabilities]

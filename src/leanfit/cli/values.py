@@ -1,0 +1,40 @@
+"""From the words that follow a flag to numbers, lists and mappings."""
+
+from collections.abc import Sequence
+
+from leanfit.errors import InputError
+
+
+def flag_for(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def items(words: Sequence[str]) -> list[str]:
+    """A list is written with commas, or by repeating its flag."""
+    return [item.strip() for word in words for item in word.split(",")]
+
+
+def number(parameter: str, word: str, wanted: str = "a number") -> float:
+    """An int where it is written as one."""
+    try:
+        return int(word) if word.isdecimal() and len(word) < 19 else float(word)
+    except ValueError:
+        raise InputError(f"{flag_for(parameter)} cannot be {word!r}. Give {wanted}.") from None
+
+
+def numbers(
+    parameter: str, words: Sequence[str], wanted: str = "a number, or a list such as 0.1,1,10"
+) -> float | list[float]:
+    values = [number(parameter, item, wanted) for item in items(words)]
+    return values if len(values) > 1 else values[0]
+
+
+def by_name(parameter: str, words: Sequence[str], wanted: str) -> dict[str, float]:
+    """From words like `age=2`. A name may hold a comma or an equals sign, so each is one word."""
+    found = {}
+    for word in words:
+        name, _, value = word.rpartition("=")
+        if not name:
+            raise InputError(f"{flag_for(parameter)} cannot be {word!r}. Give {wanted}.")
+        found[name] = number(parameter, value, wanted)
+    return found
