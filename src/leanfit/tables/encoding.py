@@ -13,7 +13,7 @@ from leanfit.arrays import Flags, Floats, Ints, Matrix
 from leanfit.errors import InputError
 from leanfit.tables.bases import Basis, BasisName, Legendre
 from leanfit.tables.building import Builder
-from leanfit.tables.layout import Interactions, TermLayout, Term
+from leanfit.tables.layout import Interactions, Term, TermLayout
 from leanfit.tables.learning import learn_schema
 from leanfit.tables.limits import MAX_POLYNOMIAL_TERMS, MAX_TERMS, memory_size
 from leanfit.tables.matching import Match
