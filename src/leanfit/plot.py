@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from leanfit.errors import InputError
 from leanfit.model.data import Data
+from leanfit.remedies.diagnosis import Diagnosis
 from leanfit.show.plots import fits, paths, rows
+from leanfit.show.plots.diagnosis import draw_learning_curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from leanfit.estimators.base import Estimator
     from leanfit.model.model import Model
 
-__all__ = ["fit", "path", "residuals", "validation"]
+__all__ = ["fit", "learning_curve", "path", "residuals", "validation"]
 
 
 def path(model: Estimator, ax: Axes | None = None) -> Axes:
@@ -51,6 +53,13 @@ def residuals(model: Estimator, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     fitted = _fitted(model)
     scored = rows.Rows.predicted(fitted, Data.of(X, y, fitted.task.classes is not None))
     return rows.draw_residuals(_axes(ax), scored)
+
+
+def learning_curve(d: Diagnosis, ax: Axes | None = None) -> Axes:
+    """The validation and training errors against the number of rows, from `diagnose`."""
+    if not isinstance(d, Diagnosis):
+        raise InputError(f"A {type(d).__name__} has no learning curve. Give diagnose(X, y).")
+    return draw_learning_curve(_axes(ax), d)
 
 
 def _fitted(model: Estimator) -> Model:

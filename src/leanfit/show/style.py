@@ -69,11 +69,6 @@ def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def literal(text: str) -> str:
-    """A user's text as a label. Matplotlib would read what lies between two $ as mathematics."""
-    return text.replace("$", r"\$")
-
-
 def to_svg(figure: Figure, name: str = "figure") -> str:
     """An <svg> element whose text is text, fit for a file or a page, and the same on every run.
 

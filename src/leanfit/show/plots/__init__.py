@@ -1,1 +1,1 @@
-"""Drawing on a given Axes, for `leanfit.plot` and the report alike. No global setting is changed."""
+"""Drawing on a given Axes, for `leanfit.plot` and the report. No global setting is changed."""

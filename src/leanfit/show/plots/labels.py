@@ -50,10 +50,13 @@ class PlainNumbers(Formatter):
         return self.fix_minus(f"{x:,.10g}" if abs(x) >= 1e4 else f"{x:.10g}")
 
 
-def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Within the Axes, where no layout can clip it, and in room that is made above the data."""
+def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> float:
+    """Within the Axes, where no layout can clip it, and in room that is made above the data.
+
+    Returns the share of the height that is left to the data.
+    """
     if not names:
-        return
+        return 1.0
     size = font_manager.FontProperties(size="small").get_size_in_points()
     width, height = ax.bbox.size * 72 / ax.figure.dpi / size
     widths = [_LETTER * _width(name) + 3.2 for name in names]
@@ -79,6 +82,7 @@ def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> Non
     share = min(0.5, (1.35 * n_rows + 0.6) / height)
     top = (ax.transScale + ax.transLimits).inverted().transform((0.5, 1 / (1 - share)))[1]
     ax.set_ylim(top=top)
+    return 1 - share
 
 
 def _legend_width(widths: Sequence[float], n_rows: int) -> float:

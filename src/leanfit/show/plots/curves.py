@@ -1,0 +1,72 @@
+"""What the curves of errors and weights share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from numpy.typing import NDArray
+
+from leanfit.arrays import Floats
+from leanfit.show import style
+from leanfit.show.plots.labels import PlainNumbers, legend_on_top
+
+
+def draw_errors_along(
+    ax: Axes, x: NDArray[Any], e_out: Floats, doubts: Floats, e_in: Floats, constant_error: float
+) -> list[Line2D]:
+    """The training error is dashed, so that the two can be told apart when printed in grey."""
+    look = {"marker": marker_for(len(x)), "markersize": 4}
+    lines = ax.plot(x, e_out, color=style.OUT_OF_SAMPLE, label="validation", zorder=3, **look)
+    lines += ax.plot(x, e_in, color=style.IN_SAMPLE, label="training", linestyle="--", **look)
+    low, high = np.maximum(e_out - doubts, 0), e_out + doubts
+    if len(x) > 1:
+        ax.fill_between(x, low, high, color=style.OUT_OF_SAMPLE, alpha=0.15, linewidth=0)
+    else:
+        ax.vlines(x, low, high, color=style.OUT_OF_SAMPLE, linewidth=1.2)
+    scale_errors(ax, np.append(e_out, e_in), constant_error)
+    return lines
+
+
+def scale_errors(ax: Axes, errors: Floats, constant_error: float) -> None:
+    """Errors far above a constant's would flatten the rest, and so get a logarithmic axis."""
+    positive = errors[np.isfinite(errors) & (errors > 0)]
+    if len(positive) and positive.max() > 5 * constant_error > 0:
+        low = np.clip(positive.min(), 1e-4 * constant_error, constant_error)
+        high = min(positive.max(), 1e9 * constant_error)
+        margin = (high / low) ** 0.05
+        ax.set_ylim(low / margin, high * margin)
+        ax.set_yscale("log")
+        plain_powers(ax.yaxis)
+    else:
+        ax.yaxis.set_major_formatter(PlainNumbers())
+
+
+def plain_powers(axis: Axis) -> None:
+    """Ticks such as 0.01 and 1e-06 on a logarithmic axis, unless it spans too little for that."""
+    low, high = axis.get_view_interval()
+    if low > 0 and high < 30 * low:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def marker_for(n_points: int) -> str:
+    return "o" if n_points <= 16 else ""
+
+
+def mark_model(ax: Axes, x: float) -> Line2D:
+    return ax.axvline(x, color=style.GREY, lw=1.2, ls=":", zorder=1.5, label="this model")
+
+
+def finish(ax: Axes, named: Sequence[Any], mark: Line2D | None = None) -> Axes:
+    """Add the legend, and end the model's mark beneath it."""
+    below_legend = legend_on_top(ax, named, [artist.get_label() for artist in named])
+    if mark:
+        mark.set_ydata([0, below_legend])
+    return ax
