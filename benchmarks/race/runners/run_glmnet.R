@@ -1,0 +1,75 @@
+# cv.glmnet, taking the orders that contenders.py describes.
+
+suppressMessages({
+  library(glmnet)
+  library(doParallel)
+})
+registerDoParallel(as.integer(commandArgs(trailingOnly = TRUE)))
+families <- c(squared = "gaussian", logistic = "binomial", multinomial = "multinomial")
+
+# cv.glmnet's arguments. Without alphas, its defaults stand.
+read_job <- function(folder) {
+  doubles <- function(name) {
+    path <- file.path(folder, name)
+    if (file.exists(path)) readBin(path, "double", file.size(path) / 8)
+  }
+  settings <- as.list(read.dcf(file.path(folder, "settings"))[1, ])
+  shape <- as.integer(c(settings$rows, settings$columns))
+  indices <- doubles("x_indices")
+  x <- if (is.null(indices)) {
+    matrix(doubles("x"), shape[1], shape[2], byrow = TRUE)
+  } else {
+    sparseMatrix(indices, p = doubles("x_indptr"), x = doubles("x"), dims = shape, index1 = FALSE)
+  }
+  alphas <- doubles("alphas")
+  list(
+    x = x, y = doubles("y"), family = families[[settings$loss]], alphas = alphas,
+    folds = if (!is.null(alphas)) doubles("fold_of_row") + 1,
+    l1_ratio = as.numeric(settings$l1_ratio),
+    standardize = is.null(alphas) || settings$standardize == "1"
+  )
+}
+
+fit <- function(job) {
+  cv.glmnet(
+    job$x, job$y, family = job$family, alpha = job$l1_ratio, lambda = job$alphas,
+    foldid = job$folds, standardize = job$standardize, parallel = TRUE
+  )
+}
+
+save_fit <- function(fitted, job, folder) {
+  path <- fitted$glmnet.fit
+  by_class <- if (is.list(path$beta)) path$beta else list(path$beta)
+  write_doubles <- function(values, name) writeBin(as.double(values), file.path(folder, name))
+  write_doubles(path$lambda, "fitted_alphas")
+  write_doubles(do.call(rbind, lapply(by_class, as.matrix)), "fitted_coefs")
+  write_doubles(path$a0, "fitted_intercepts")
+  # Deviance is twice the log loss.
+  paste(min(fitted$cvm) / if (job$family == "gaussian") 1 else 2, "nan")
+}
+
+reply <- function(line) {
+  cat(line, "\n")
+  flush(stdout())
+}
+
+reply(format(packageVersion("glmnet")))
+orders <- file("stdin", "r")
+while (length(order <- readLines(orders, 1))) {
+  if (startsWith(order, "load ")) {
+    folder <- substring(order, 6)
+    job <- read_job(folder)
+    reply("done")
+  } else if (order == "tidy") {
+    fitted <- NULL
+    gc()
+    set.seed(0)
+    reply("done")
+  } else if (order == "fit") {
+    start <- Sys.time()
+    fitted <- fit(job)
+    reply(as.numeric(Sys.time() - start, units = "secs"))
+  } else {
+    reply(save_fit(fitted, job, folder))
+  }
+}
