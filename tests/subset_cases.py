@@ -1,6 +1,5 @@
 """Subset problems, and their answers by brute force."""
 
-import operator
 from functools import reduce
 from itertools import combinations
 
@@ -9,7 +8,8 @@ from scipy import optimize, special
 
 from leanfit import threads
 from leanfit.penalties import L0
-from leanfit.problem.design import Design, InMemory, Rows
+from leanfit.problem import streamed
+from leanfit.problem.design import InMemory, Rows
 from leanfit.problem.folds import Folds
 from leanfit.problem.loss import Loss
 from leanfit.problem.problem import Problem
@@ -18,20 +18,16 @@ from leanfit.solvers.subset import solve_subsets
 SQUARED = Loss()
 
 
-class Streamed(Design):
+class Streamed(streamed.Streamed):
     """Rows that can only be passed over, in three runs."""
 
     def __init__(self, rows):
-        self._rows, self.passes = rows, 0
-        self.n_rows, self.n_terms = rows.X.shape
+        super().__init__(streamed.Passes(self.walk), lambda run: [rows[run]], *rows.X.shape)
+        self.n_passes = 0
 
-    def total(self, measure, merge=operator.add, *, width=1):
-        self.passes += 1
-        runs = np.array_split(np.arange(self.n_rows), 3)
-        return reduce(merge, (measure(self._rows[run]) for run in runs))
-
-    def mapped(self, change, n_terms):
-        return Streamed(change(self._rows))
+    def walk(self, measure, merge):
+        self.n_passes += 1
+        return reduce(merge, map(measure, np.array_split(np.arange(self.n_rows), 3)))
 
 
 def state(X, y, *, loss=SQUARED, weights=None, folds=0, intercept="free", design=InMemory):

@@ -1,13 +1,14 @@
 """Work on all cores: a pool of threads around kernels that release the GIL."""
 
+import functools
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +26,15 @@ class _Team:
     size: int = 1
     pool: ThreadPoolExecutor | None = None
     stop: Flags = field(default_factory=lambda: np.zeros(1, dtype=bool))
+
+    def submit(self, task: Callable[[Item], Result], item: Item) -> Future[Result]:
+        def alone() -> Result:
+            _team.set(_Team(stop=self.stop))
+            raise_if_stopped()
+            return task(item)
+
+        assert self.pool is not None
+        return self.pool.submit(copy_context().run, alone)
 
 
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
@@ -54,7 +64,7 @@ class _OneBlasThread:
 _one_blas_thread = _OneBlasThread()
 
 
-@cache
+@functools.cache
 def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be found)
 
@@ -113,11 +123,31 @@ def parallel_map(
     team = _team.get()
     if team is None or team.pool is None or work < _WORTH_A_THREAD:
         return [task(item) for item in items]
-
-    def alone(item: Item) -> Result:
-        _team.set(_Team(stop=team.stop))
-        raise_if_stopped()
-        return task(item)
-
-    futures = [team.pool.submit(copy_context().run, alone, item) for item in items]
+    futures = [team.submit(task, item) for item in items]
     return [future.result() for future in futures]
+
+
+def parallel_stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `parallel_map`, but only a few results are ever waiting to be taken."""
+    team = _team.get()
+    if team is None or team.pool is None:
+        yield from map(task, items)
+        return
+    futures: deque[Future[Result]] = deque()
+    for item in items:
+        futures.append(team.submit(task, item))
+        if len(futures) >= 2 * team.size:
+            yield futures.popleft().result()
+    while futures:
+        yield futures.popleft().result()
+
+
+class cached_property(functools.cached_property[Result]):
+    """Without the lock that Python 3.11 shares among all instances.
+
+    A thread that holds it while it waits for a shared pass would keep the others from joining.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()

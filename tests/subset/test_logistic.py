@@ -104,16 +104,16 @@ def test_streamed_folds_and_sizes_share_their_passes():
     X, y = noisy(6, 300, 12, 2)
     problem = state(X, y, loss=Loss(False, 2), folds=10, design=Streamed)
     paths = solve(problem, range(13), seconds=0)
-    assert problem.design.passes < 20
+    assert problem.design.n_passes < 20
     assert [len(terms) for terms in supports(paths[5])] == list(range(13))
 
 
 def test_a_failed_pass_ends_every_search():
     class Failing(Streamed):
-        def total(self, *arguments, **options):
-            if self.passes == 6:
+        def walk(self, *arguments):
+            if self.n_passes == 6:
                 raise OSError("the file has gone")
-            return super().total(*arguments, **options)
+            return super().walk(*arguments)
 
     X, y = noisy(6, 100, 6, 2)
     with pytest.raises(OSError, match="has gone"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -16,12 +17,12 @@ from sklearn.utils import Tags
 from leanfit.arrays import Floats, Matrix
 from leanfit.atomic import StrPath
 from leanfit.errors import DataWarning
-from leanfit.model.data import Data
+from leanfit.model.data import Data, splits_of
 from leanfit.model.model import Model
 from leanfit.model.settings import PENALTIES, Settings
 from leanfit.model.views import PathView, ValidationView
 from leanfit.show.summary import Summary
-from leanfit.tables.frames import as_table
+from leanfit.tables.frames import as_table, is_dask
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,13 +54,18 @@ class Estimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit every candidate, choose by validation, and keep the winner's fit on all rows.
 
-        `X` is an array, a sparse matrix or a data frame. A weight of k means k copies of a row.
-        Rows of one group are always held out together.
+        `X` is an array, a sparse matrix or a data frame, or one of Dask's. A weight of k means k
+        copies of a row. Rows of one group are always held out together.
         """
         from leanfit.model.fitting import fit_model
 
-        settings, data = self._job(X, y, sample_weight, groups)
-        model = fit_model(settings, data)
+        if is_dask(X):
+            from leanfit.model.streaming.dask_input import fit_on_dask
+
+            model = fit_on_dask(self._settings(), X, y, sample_weight, groups)
+        else:
+            model = fit_model(*self._job(X, y, sample_weight, groups))
+        settings = model.settings
         # The splits are as long as the data, and the estimator's own `cv` says what they were.
         is_plain = isinstance(settings.cv, str | int | float | None)
         return self._adopt(
@@ -67,8 +73,11 @@ class Estimator(BaseEstimator):
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """One number or label a row. A data frame's columns are matched by name."""
-        return self._fitted.task.predictions(self._predictor(X))
+        """One number or label a row. A data frame's columns are matched by name.
+
+        For a Dask array or frame, this and the other predictions are lazy Dask arrays.
+        """
+        return self._predicted(X, self._fitted.task.predictions)
 
     def term_matrix(self, X: Any) -> Matrix:
         """The terms made from `X`, a column for each of `terms_`."""
@@ -129,10 +138,7 @@ class Estimator(BaseEstimator):
                 stacklevel=3,
             )
         if hasattr(settings.cv, "split") and not isinstance(settings.cv, str):
-            values = data.target.values
-            labels = np.nan_to_num(values, nan=-1).astype(int) if self._classifies else values
-            passed = () if groups is None else (groups,)
-            settings = replace(settings, cv=list(settings.cv.split(X, labels, *passed)))
+            settings = replace(settings, cv=splits_of(settings, X, data.target, groups))
         return settings, data
 
     def _adopt(self, model: Model) -> Self:
@@ -154,9 +160,21 @@ class Estimator(BaseEstimator):
             self.classes_ = model.task.classes
         return self
 
-    def _predictor(self, X: Any) -> Floats:
+    def _predicted(self, X: Any, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """`finish` of the linear predictor, which is outputs × rows."""
+        if is_dask(X):
+            from leanfit.model.streaming.dask_input import predict_on_dask
+
+            return predict_on_dask(self._fitted, X, finish)
         model, table = self._fitted, as_table(X)
         predictor = model.predictor(table)
         for surprise in model.encoding.surprises(table):
             warnings.warn(surprise, DataWarning, stacklevel=3)
-        return predictor
+        return finish(predictor)
+
+    def _score(self, X: Any, y: Any, sample_weight: Any, metric: Callable[..., float]) -> float:
+        if is_dask(X):
+            from leanfit.model.streaming.dask_input import score_on_dask
+
+            return score_on_dask(self._fitted, X, y, sample_weight)
+        return metric(y, self.predict(X), sample_weight=sample_weight)

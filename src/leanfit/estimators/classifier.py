@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from leanfit.arrays import Floats
@@ -39,18 +40,29 @@ class Classifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Floats:
         """The linear predictor: one number a row for two classes, and else one for each class."""
-        predictor = self._predictor(X)
-        return predictor.T if len(predictor) > 1 else predictor[0]
+        return self._predicted(X, _by_row)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Rows × `classes_`."""
-        return self._fitted.task.loss.probabilities(self._predictor(X)).T
+        loss = self._fitted.task.loss
+        return self._predicted(X, lambda predictor: loss.probabilities(predictor).T)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         """Rows × `classes_`, accurate even where a probability would round to 0."""
-        predictor = self._predictor(X)
-        if len(predictor) == 1:
-            predictor = np.vstack([np.zeros_like(predictor), predictor])
-        return (predictor - np.logaddexp.reduce(predictor)).T
+        return self._predicted(X, _log_probabilities)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy: the share of rows whose class is predicted."""
+        return self._score(X, y, sample_weight, accuracy_score)
+
+
+def _by_row(predictor: Floats) -> Floats:
+    return predictor.T if len(predictor) > 1 else predictor[0]
+
+
+def _log_probabilities(predictor: Floats) -> Floats:
+    if len(predictor) == 1:
+        predictor = np.vstack([np.zeros_like(predictor), predictor])
+    return (predictor - np.logaddexp.reduce(predictor)).T

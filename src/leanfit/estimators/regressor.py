@@ -1,8 +1,10 @@
 """The estimator for numbers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from leanfit.estimators.base import Estimator
 
@@ -40,3 +42,7 @@ class Regressor(RegressorMixin, Estimator):
     _classifies = False
 
     target_transform: str | None = None
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the target's variance that the predictions explain."""
+        return self._score(X, y, sample_weight, r2_score)

@@ -84,6 +84,14 @@ def examples_of(settings: Settings, data: Data) -> tuple[Task, Examples, list[st
     return task, examples, notes
 
 
+def splits_of(settings: Settings, X: Any, target: Target, groups: Any) -> list[Any]:
+    """What the scikit-learn splitter in `cv` makes of these rows."""
+    labels = (
+        np.nan_to_num(target.values, nan=-1).astype(int) if settings.classify else target.values
+    )
+    return list(settings.cv.split(X, labels, *(() if groups is None else (groups,))))
+
+
 def task_of(settings: Settings, classes: NDArray[Any] | None, target: str | None) -> Task:
     is_log = settings.target_transform == "log"
     return Task(settings.is_squared, settings.score, classes, target, is_log)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from leanfit.model.concluding import conclude
 from leanfit.model.contenders import Contender, contend
 from leanfit.model.data import Data
@@ -31,11 +33,10 @@ def run_contenders(settings: Settings, prepared: Prepared) -> list[Contender]:
     n_held = prepared.n_rows if prepared.examples else 0
     stages = stages_for(settings, prepared, expansions(settings, prepared.encoding, n_held))
     n_searches = len(stages) * sum(isinstance(penalty, L0) for penalty in settings.penalties)
-    return [
-        contend(settings, stage, penalty, time_share=1 / max(1, n_searches))
-        for stage in stages
-        for penalty in settings.penalties
-    ]
+    return stages[-1].problem.design.each(
+        lambda entry: contend(settings, *entry, time_share=1 / max(1, n_searches)),
+        product(stages, settings.penalties),
+    )
 
 
 def choose_among(settings: Settings, contenders: list[Contender]) -> Choice | None:

@@ -15,7 +15,7 @@ from leanfit.problem.problem import Problem
 from leanfit.solvers.amounts import budgets, lambda_per_alpha
 from leanfit.solvers.dimension import dimension_work, effective_dimensions
 from leanfit.solvers.ladder import Solver
-from leanfit.solvers.local import local_at
+from leanfit.solvers.local import Local, local_at
 from leanfit.threads import cores
 from leanfit.validation.held_out import errors_on
 
@@ -79,7 +79,7 @@ def _subset_dimensions(solver: Solver, path: Path, ridge: float) -> Dimensions:
                 local_at(problem, solver.regularizer, path[[k]], ridge, holds_zeros=True)
                 for k in points
             )
-            return np.array([local.dimension() for local in near])
+            return np.array(problem.design.each(Local.dimension, near))
 
     work = len(path) * problem.design.n_rows * float(path.weights[0].size) ** 2
     is_quick = problem.known_moments is not None and problem.loss.is_squared

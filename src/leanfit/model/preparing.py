@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
@@ -66,12 +66,8 @@ def scheme_for(settings: Settings, task: Task, examples: Examples) -> Scheme:
                 "Drop one, or give --cv a number of periods or a share to hold out."
             )
         return schemes.in_time(layout, examples.times, None if is_auto else float(cv), rng)
-    if is_auto or isinstance(cv, Integral):
-        return schemes.shuffled_folds(layout, None if is_auto else int(cv), rng)
-    if isinstance(cv, str):
-        return schemes.leave_one_out(layout)
-    if isinstance(cv, Real):
-        return schemes.held_out_share(layout, float(cv), rng)
+    if isinstance(cv, str | Real):
+        return schemes.shuffled(cv, layout, rng)
     return from_splits(cv, examples.n_passed, examples.positions, layout, rng)
 
 

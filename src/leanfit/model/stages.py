@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,24 +30,34 @@ def stages_for(settings: Settings, prepared: Prepared, encodings: list[Encoding]
     """Terms that are among the largest set's are taken from it, with its moments."""
     progress.report("Making terms")
     largest = max(encodings, key=lambda encoding: encoding.n_terms)
-    whole = _problem(settings, prepared, largest)
-    if not whole.loss.n_classes and has_gram(whole):
+    positions = [_positions(encoding, largest) for encoding in encodings]
+    own = {
+        k: _problem(settings, prepared, encoding)
+        for k, encoding in enumerate(encodings)
+        if encoding is largest or positions[k] is None
+    }
+    whole = own[encodings.index(largest)]
+    if prepared.examples is None:
+        whole.design.each(Problem.share_moments, own.values())
+    elif not whole.loss.n_classes and has_gram(whole):
         whole.share_moments()
 
-    def problem_of(encoding: Encoding) -> Problem:
-        if encoding is largest:
-            return whole
-        try:
-            positions = encoding.positions_in(largest)
-        except ValueError:
-            return _problem(settings, prepared, encoding)
-        return whole.select(np.append(positions, np.arange(largest.n_terms, whole.n_terms)))
+    def problem_of(k: int) -> Problem:
+        ones = np.arange(largest.n_terms, whole.n_terms)
+        return own.get(k) or whole.select(np.append(positions[k], ones))
 
     n_outputs = whole.loss.n_outputs
     return [
-        Stage(prepared, one, problem_of(one), Binder(one, encodings, n_outputs))
-        for one in encodings
+        Stage(prepared, one, problem_of(k), Binder(one, encodings, n_outputs))
+        for k, one in enumerate(encodings)
     ]
+
+
+def _positions(encoding: Encoding, largest: Encoding) -> Any:
+    try:
+        return encoding.positions_in(largest)
+    except ValueError:
+        return None
 
 
 def _problem(settings: Settings, prepared: Prepared, encoding: Encoding) -> Problem:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from leanfit.arrays import Floats, Ints, Matrix
-from leanfit.threads import parallel_map, raise_if_stopped, thread_count
+from leanfit.threads import Item, Result, parallel_map, raise_if_stopped, thread_count
 
 Total = TypeVar("Total")
 
@@ -63,6 +63,12 @@ class Design(ABC):
     @abstractmethod
     def mapped(self, change: Callable[[Rows], Rows], n_terms: int) -> Design:
         """The design whose rows are these, changed."""
+
+    def each(
+        self, task: Callable[[Item], Result], items: Iterable[Item], work: float = 0.0
+    ) -> list[Result]:
+        """As `parallel_map`, for tasks that may make passes. Where passes are dear, they share."""
+        return parallel_map(task, items, work)
 
 
 class InMemory(Design):

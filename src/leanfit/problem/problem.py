@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from leanfit.problem.loss import Loss
 from leanfit.problem.moments import Moments, cell_moments, cell_spreads, moments_of
 from leanfit.problem.path import Path
 from leanfit.problem.regularizer import Regularizer
+from leanfit.threads import cached_property
 
 # A penalized intercept is the weight of the design's last term, which is all ones.
 Intercept = Literal["free", "penalized", "none"]
@@ -65,9 +66,10 @@ class Problem:
 
     @cached_property
     def cell_moments(self) -> Moments | None:
-        """None where there are too many cells for sharing them to pay."""
+        """None where there are too many cells for sharing them to pay, and passes are cheap."""
         n_cells = self.folds.n_cells
-        if n_cells > 4 * self.n_fits or n_cells * self.n_terms**2 > _MOST_SHARED_MOMENTS:
+        is_dear = n_cells > 4 * self.n_fits or n_cells * self.n_terms**2 > _MOST_SHARED_MOMENTS
+        if is_dear and isinstance(self.design, InMemory):
             return None
         return cell_moments(self.design, n_cells)
 

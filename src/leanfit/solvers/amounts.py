@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -16,7 +15,7 @@ from leanfit.problem.path import Path, join_points
 from leanfit.solvers.dimension import effective_dimensions
 from leanfit.solvers.grid import largest_alpha
 from leanfit.solvers.ladder import Solver, has_spectrum
-from leanfit.threads import parallel_map
+from leanfit.threads import cached_property
 
 AmountName = Literal["alpha", "textbook_lambda", "budget", "effective_df"]
 _TIGHT = 1e-14  # a gap of g leaves the weights uncertain by √g
@@ -129,8 +128,8 @@ class _Search:
         return _unpenalized(self._solver)
 
     def _measures(self, paths: list[Path]) -> Floats:
-        by_fit = parallel_map(
-            lambda fit: self._measure(self._solver, fit, paths[fit]), range(len(paths))
+        by_fit = self._solver.problem.design.each(
+            lambda fit: self._measure(self._solver, fit, paths[fit]), range(len(paths)), np.inf
         )
         return np.array(by_fit)
 

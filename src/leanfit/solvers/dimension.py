@@ -6,7 +6,7 @@ from leanfit.arrays import Floats
 from leanfit.problem.design import InMemory
 from leanfit.problem.path import Path
 from leanfit.solvers.ladder import Solver, has_spectrum
-from leanfit.solvers.local import MOST_EXACT_WEIGHTS, locals_along
+from leanfit.solvers.local import MOST_EXACT_WEIGHTS, Local, locals_along
 
 
 def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
@@ -23,7 +23,7 @@ def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
         spectrum = spectra.of(fit, path.alphas.min())
         shrink = path.alphas[:, None] * spectrum.is_penalized
         return (spectrum.variances / (spectrum.variances + shrink)).sum(axis=1)
-    return np.array([local.dimension() for local in locals_along(solver, fit, path)])
+    return np.array(solver.problem.design.each(Local.dimension, locals_along(solver, fit, path)))
 
 
 def dimension_work(solver: Solver, path: Path) -> float:

@@ -67,6 +67,8 @@ class Solver:
         self.outputs: list[Solver] = []
         if problem.loss.is_squared and problem.loss.n_classes:
             toward = regularizer.toward
+            if has_gram(problem):
+                problem.design.each(Problem.share_moments, problem.regressions)
             self.outputs = [
                 Solver(part, replace(regularizer, toward=None if toward is None else toward[[k]]))
                 for k, part in enumerate(problem.regressions)
@@ -81,7 +83,7 @@ class Solver:
         At 0 the result is the unpenalized fit of least ridge penalty.
         """
         if self.outputs:
-            by_output = [solver.solve(alphas) for solver in self.outputs]
+            by_output = self.problem.design.each(lambda one: one.solve(alphas), self.outputs)
             return [join_outputs(paths) for paths in zip(*by_output, strict=True)]
         paths = self._method(is_penalized=bool(alphas.any()))(np.ascontiguousarray(alphas))
         return (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -19,6 +19,7 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.curvature import loss_curvature
 from leanfit.solvers.ladder import Solver, has_spectrum
 from leanfit.solvers.reduction import Reduction
+from leanfit.threads import cached_property
 
 _DEPENDENT = 1e-12  # a pivot of the Hessian, as a share of its diagonal
 _FLAT = 1e-7  # the loss's curvature along a term of unit variance

@@ -13,7 +13,6 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.reduction import Reduction
 from leanfit.solvers.refinement import refine_least_squares
 from leanfit.solvers.spectrum import Spectrum, decompose
-from leanfit.threads import parallel_map
 
 Method = Callable[[Problem, Regularizer, Floats], list[Path]]
 _MOST_KEPT = 3e7  # numbers, in all the fits' spectra
@@ -55,7 +54,7 @@ class Spectra:
             is_plain = fit == FINAL and not alphas[fit].any()
             return refine_least_squares(problem, spectrum, path) if is_plain else path
 
-        return parallel_map(solve, range(problem.n_fits), self._work)
+        return problem.design.each(solve, range(problem.n_fits), self._work)
 
     def solve_reduced(self, method: Method, alphas: Floats) -> list[Path]:
         """Solve any loss in the spectrum's coordinates, which are fewer and simply penalized."""
@@ -68,7 +67,8 @@ class Spectra:
 
         if not isinstance(problem.design, InMemory) and not alphas.any():
             return solve(FINAL, problem, alphas)  # the fits can share passes
-        return parallel_map(
+        return problem.design.each(
             lambda fit: solve(fit, problem.only(fit), alphas[fit : fit + 1])[0],
             range(problem.n_fits),
+            np.inf,
         )

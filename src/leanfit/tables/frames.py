@@ -50,6 +50,10 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(X))
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def is_frame(X: Any) -> bool:
     return hasattr(type(X), "columns")
 

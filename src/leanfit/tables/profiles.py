@@ -201,7 +201,7 @@ def profile(
         n_stored=table.matrix.nnz if table.is_sparse else table.n_rows * table.n_columns,
         has_whole_weights=bool((weights == np.floor(weights)).all()),
         ranks=ranks,
-        sample=sample if positions is None else sample.bounded(_scrambled(positions)),
+        sample=sample if positions is None else sample.bounded(scrambled(positions)),
     )
 
 
@@ -240,7 +240,7 @@ def _levels(table: Table, position: int, weights: Floats, is_declared: bool) -> 
     )
 
 
-def _scrambled(positions: Ints) -> NDArray[np.uint64]:
+def scrambled(positions: Ints) -> NDArray[np.uint64]:
     """SplitMix64's output function. It is one to one, so no two rows tie."""
     keys = positions.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def as_target(y: Any, classify: bool | None) -> Target:
     return Target(vector.spread(values), None, vector.name)
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Floats:
+def as_weights(sample_weight: Any, n_rows: int, *, allow_all_zero: bool = False) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     if is_number(sample_weight):
@@ -97,9 +98,13 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
             f"{weights[is_bad][0]:g}. A weight cannot be negative or infinite: "
             "give 0 to leave a row out."
         )
-    if n_rows and not weights.any():
-        raise InputError("Every weight is zero. Give at least one row a positive weight.")
+    if n_rows and not (allow_all_zero or weights.any()):
+        raise no_weight()
     return weights
+
+
+def no_weight() -> InputError:
+    return InputError("Every weight is zero. Give at least one row a positive weight.")
 
 
 def as_codes(groups: Any, n_rows: int) -> Ints:
@@ -113,6 +118,19 @@ def as_codes(groups: Any, n_rows: int) -> Ints:
         return factorize(values.tolist())[1]
     except TypeError as error:
         raise InputError(f"A group has an {error}. Label groups with numbers or text.") from None
+
+
+def as_keys(groups: Any, n_rows: int) -> Ints:
+    """A key for each row's group that depends on its label alone, and so holds across batches."""
+    values = _complete(_vector(groups, "groups"), "group", n_rows).values
+    if values.dtype.kind in "bfiu":
+        return (values.astype(np.float64) + 0.0).view(np.int64)  # the sum turns -0 into 0
+    if values.dtype.kind in "Mm":
+        return values.astype(f"{values.dtype.kind}8[us]").view(np.int64)
+    labels, codes = factorize(values.tolist())
+    texts = (str(label).encode(errors="surrogatepass") for label in labels)
+    digests = b"".join(blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, "<i8")[codes]
 
 
 def _complete(vector: _Vector, noun: str, n_rows: int) -> _Vector:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from leanfit.problem.folds import FINAL, Folds
 
 USUAL_FOLDS = 10
 _USUAL_PERIODS = 5
-_MOST_PARTS = 10  # of a single held-out set, for its standard error
+MOST_PARTS = 10  # of a single held-out set, for its standard error
 _ROWS_A_PART = 20
 _MOST_LEFT_OUT_SETS = 1_000
 _MOST_BALANCED_GROUPS = 5_000
@@ -102,6 +104,15 @@ def partition(cells: Ints, count: int, name: str, has_independent_rows: bool = T
     return Scheme(folds, cells, choosers, name, BY_OTHER_FOLDS, has_independent_rows)
 
 
+def shuffled(cv: Any, layout: Layout, rng: np.random.Generator) -> Scheme:
+    """`cv` is "auto", "loo", a number of folds, or a share to hold out."""
+    if isinstance(cv, str):
+        return leave_one_out(layout) if cv == "loo" else shuffled_folds(layout, None, rng)
+    if isinstance(cv, Integral):
+        return shuffled_folds(layout, int(cv), rng)
+    return held_out_share(layout, float(cv), rng)
+
+
 def shuffled_folds(layout: Layout, count: int | None, rng: np.random.Generator) -> Scheme:
     """With no `count`, ten folds, or as many as the rows allow."""
     _require_units(layout, count or 2)
@@ -145,7 +156,7 @@ def one_split(layout: Layout, train: Ints, test: Ints, rng: np.random.Generator)
     """From each row's count in the training and held-out sets. The latter is cut into parts."""
     held = np.flatnonzero(test)
     within = layout.take(held)
-    count = min(within.n_units, 2 * max(1, min(len(held) // _ROWS_A_PART, _MOST_PARTS) // 2))
+    count = min(within.n_units, 2 * max(1, min(len(held) // _ROWS_A_PART, MOST_PARTS) // 2))
     parts = np.full(layout.n_rows, -1)
     parts[held] = within.dealt(count, rng)
     _, first, cells = np.unique((train * (test.max() + 1) + test) * (count + 1) + parts, True, True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from leanfit.problem.path import Path
 from leanfit.problem.penalty import L0
 from leanfit.problem.problem import Problem
 from leanfit.solvers.subset.collinear import Collinear, is_collinear
-from leanfit.solvers.subset.lockstep import in_lockstep
 from leanfit.solvers.subset.logistic import Logistic
 from leanfit.solvers.subset.products import Products, has_gram
 from leanfit.solvers.subset.search import Objective, Search
@@ -77,7 +77,7 @@ def solve_subsets(
 
     progress.report("Searching subsets")
     if not (problem.loss.is_squared or isinstance(problem.design, InMemory)):
-        return in_lockstep(finish, problem)
+        return problem.design.each(partial(finish, problem), range(problem.n_fits))
     threads = thread_count()
     turns = math.ceil((problem.n_fits - 1) / threads)
 

@@ -53,5 +53,8 @@ class Reader(Protocol):
     def separator(self) -> str | None:
         """None where numbers are stored as numbers."""
 
+    def stated_rows(self, part: range | None) -> int | None:
+        """None where only reading the part would tell."""
+
     def blocks(self, names: Sequence[str], part: range | None = None) -> Iterator[Block]:
         """These columns, in blocks of bounded size."""

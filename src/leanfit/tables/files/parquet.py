@@ -39,6 +39,9 @@ class Parquet:
         edges = [*np.unique(runs, return_index=True)[1].tolist(), len(sizes)]
         self.parts: Sequence[range | None] = [*map(range, edges, edges[1:])]
 
+    def stated_rows(self, part: range | None) -> int | None:
+        return self.n_rows if part is None else self._starts[part.stop] - self._starts[part.start]
+
     def blocks(self, names: Sequence[str], part: range | None = None) -> Iterator[Block]:
         stored = [self._stored[name] for name in names]
         size = min(max(BLOCK_CELLS // max(len(names), 1), 256), 1 << 17)

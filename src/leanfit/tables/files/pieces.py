@@ -24,6 +24,14 @@ Kept = dict[str, pa.Array]  # columns as the file spells them, ready for `CsvWri
 class Piece(Protocol):
     """Picklable, and readable any number of times."""
 
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def n_rows(self) -> int | None:
+        """Where the file states it."""
+        return None
+
     def batches_with_kept(self) -> Iterator[tuple[Table, Kept]]: ...
 
     def batches(self) -> Iterator[Table]:
@@ -49,6 +57,14 @@ class ColumnPiece(Piece):
     spelled: Mapping[str, str]  # what this file calls each column
     usual: Mapping[Kind, str]  # the styles of the first file
     spellings: dict[str, Spelling]  # by this file's names; if empty, found when it is first read
+
+    @property
+    def name(self) -> str:
+        return self.reader.file.name
+
+    @property
+    def n_rows(self) -> int | None:
+        return self.reader.stated_rows(self.part)
 
     def batches_with_kept(self) -> Iterator[tuple[Table, Kept]]:
         request, spelled = self.request, self.spelled

@@ -39,6 +39,9 @@ class Sheet(ABC):
     def _rows(self) -> Iterator[Block]:
         """Every row below the header, at the layout's width."""
 
+    def stated_rows(self, part: range | None) -> int | None:
+        return None
+
     def blocks(self, names: Sequence[str], part: range | None = None) -> Iterator[Block]:
         positions = [self.layout.positions[name] for name in names]
         with self.file.explained():

@@ -126,6 +126,10 @@ class SparsePiece(Piece):
     keep: Mapping[str, int]
     notes: tuple[str, ...]
 
+    @property
+    def name(self) -> str:
+        return self.file.name
+
     def batches_with_kept(self) -> Iterator[tuple[Table, Kept]]:
         from scipy.sparse import csr_array
 

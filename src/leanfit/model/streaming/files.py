@@ -1,0 +1,38 @@
+"""The pieces of some files, as partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from leanfit.model.data import Data
+from leanfit.model.streaming.partitions import OnThisMachine, Partitions
+from leanfit.tables.files import Piece, Source
+from leanfit.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class _FilePart:
+    piece: Piece
+    taken_apart: Callable[[Table], Data]
+
+    @property
+    def name(self) -> str:
+        return self.piece.name
+
+    def batches(self) -> Iterator[Data]:
+        return map(self.taken_apart, self.piece.batches())
+
+
+def file_partitions(
+    source: Source, taken_apart: Callable[[Table], Data], *, on_dask: bool = False
+) -> Partitions:
+    """Dask's workers must see the files under the same paths."""
+    parts = [_FilePart(piece, taken_apart) for piece in source.pieces]
+    known = [piece.n_rows for piece in source.pieces if piece.n_rows is not None]
+    lengths = known if len(known) == len(parts) else None
+    if on_dask:
+        from leanfit.model.streaming.cluster import OnDask
+
+        return OnDask(source.name, parts, lengths)
+    return OnThisMachine(source.name, parts, lengths, source.estimated_rows)

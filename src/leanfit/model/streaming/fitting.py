@@ -1,0 +1,120 @@
+"""The main job, on rows that can only be passed over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from leanfit.model.data import (
+    class_weights,
+    counted_classes,
+    missing_target_notes,
+    no_examples,
+    task_of,
+)
+from leanfit.model.fitting import fit_prepared
+from leanfit.model.model import Model
+from leanfit.model.preparing import Prepared
+from leanfit.model.settings import Settings
+from leanfit.model.streaming import limits
+from leanfit.model.streaming.folds import Dealer, streamed_scheme
+from leanfit.model.streaming.partitions import Batch, Partitions
+from leanfit.model.streaming.survey import Counted, Survey, survey
+from leanfit.model.task import Task
+from leanfit.problem.design import Rows
+from leanfit.problem.streamed import Passes, Streamed, run_length
+from leanfit.tables.encoding import Encoding, encoding_from
+from leanfit.tables.target import no_weight
+from leanfit.threads import cores
+
+_SPARSE_RUN = 1 << 17  # rows
+
+
+def fit_streamed(
+    settings: Settings,
+    partitions: Partitions,
+    memory_limit: float | None = None,
+    found: Survey | None = None,
+) -> Model:
+    """`found` is the first pass, where it had to be made to learn what the settings are."""
+    settings.check()
+    limits.check_settings(settings)
+    with cores(settings.n_jobs):
+        prepared = _prepare(
+            settings, partitions, found or survey(settings, partitions), memory_limit
+        )
+        model = fit_prepared(settings, prepared)
+        model.measures.dimensions.all()  # the rows may be gone by the time that they are asked for
+    how = (
+        f"Streamed the rows in {partitions.n_passes:,} passes. Folds are not stratified, and any "
+        "medians and quantile knots come from a sample."
+    )
+    return replace(model, notes=(*model.notes, how))
+
+
+@dataclass(frozen=True, eq=False)
+class _Terms:
+    """Makes runs of a design's rows from a batch."""
+
+    task: Task
+    encoding: Encoding
+    dealer: Dealer
+    by_class: Mapping[Any, float] | None
+    is_grouped: bool
+
+    def __call__(self, batch: Batch) -> Iterator[Rows]:
+        rows = Counted.of(batch, self.by_class)
+        table, y = rows.table, self.task.fitted_values(rows.target)
+        units = rows.groups if self.is_grouped and rows.groups is not None else rows.positions
+        cells = self.dealer.cells_of(units)
+        is_sparse = self.encoding.is_sparse or table.is_sparse
+        length = _SPARSE_RUN if is_sparse else run_length(self.encoding.n_terms)
+        for start in range(0, table.n_rows, length):
+            run = np.arange(start, min(start + length, table.n_rows))
+            X = self.encoding.matrix(table if len(run) == table.n_rows else table.take(run))
+            yield Rows(X, y[run], rows.weights[run], cells[run])
+
+
+def _prepare(
+    settings: Settings, partitions: Partitions, found: Survey, memory_limit: float | None
+) -> Prepared:
+    if not found.profile.n_rows:
+        raise no_examples() if found.has_weight else no_weight()
+    classes = by_class = None
+    if settings.classify:
+        assert found.labels is not None
+        factors = class_weights(settings.class_weight, found.labels.classes, found.labels.totals)
+        classes = counted_classes(found.labels.classes, found.labels.totals * factors)
+        by_class = dict(zip(found.labels.classes.tolist(), factors.tolist(), strict=True))
+    limits.check_leaving_out(settings, found.is_grouped and found.units is not None)
+    if _is_provisional(found, by_class):
+        found = survey(settings, partitions, by_class=by_class)
+    task = task_of(settings, classes, found.target)
+    n_rows, n_passed = found.profile.n_rows, sum(partitions.lengths or ())
+    scheme, dealer = streamed_scheme(settings, found.units, n_passed, found.is_grouped)
+    plain, learned = encoding_from(found.profile)
+    passes = Passes(partitions.total)
+
+    def design(encoding: Encoding) -> Streamed:
+        limits.check_size(encoding.n_terms, scheme.folds, task.loss, memory_limit)
+        terms = _Terms(task, encoding, dealer, by_class, found.is_grouped)
+        return Streamed(passes, terms, n_rows, encoding.n_terms)
+
+    read = (
+        note if file in (None, partitions.name) else f"{file}: {note}"
+        for note, file in found.notes.items()
+    )
+    notes = (*read, *missing_target_notes(found.n_missing), *learned)
+    return Prepared(task, plain, scheme, design, n_rows, None, notes)
+
+
+def _is_provisional(found: Survey, by_class: Mapping[Any, float] | None) -> bool:
+    """Whether the terms would differ, had the first pass known the positions and class weights."""
+    profile, factors = found.profile, set((by_class or {}).values())
+    has_gaps = np.delete(profile.ranges.has_gaps, list(profile.levels)).any()
+    is_sample = profile.sample.table.n_rows < profile.n_rows
+    is_other_sample = len(factors) > 1 or (is_sample and not found.had_positions)
+    return 0 in factors or bool((has_gaps or profile.ranks) and is_other_sample)

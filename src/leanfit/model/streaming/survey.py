@@ -1,0 +1,174 @@
+"""The first pass: all that must be known of the rows before any term can be made."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leanfit.arrays import Floats, Ints
+from leanfit.model.degrees import learning_needs
+from leanfit.model.settings import Settings
+from leanfit.model.streaming.folds import is_listed, most_known_units
+from leanfit.model.streaming.partitions import Batch, Partitions
+from leanfit.tables.cells import looked_up
+from leanfit.tables.profiles import Profile, profile
+from leanfit.tables.table import Column, Table
+from leanfit.tables.target import Target, as_target
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """A batch's rows that have a target and a positive weight."""
+
+    table: Table
+    target: Target
+    weights: Floats
+    positions: Ints
+    groups: Ints | None
+
+    @classmethod
+    def of(cls, batch: Batch, by_class: Mapping[Any, float] | None = None) -> Counted:
+        """`by_class` weighs the rows of each label, and makes labels of a target of numbers."""
+        data, target, weights = batch.data, batch.data.target, batch.data.weights
+        if by_class is not None:
+            target = as_labels(target)
+            assert target.classes is not None
+            factors = [by_class.get(label, 1.0) for label in target.classes.tolist()]
+            weights = weights * looked_up(np.array(factors), target.values)
+        kept = np.flatnonzero(~np.isnan(target.values) & (weights > 0))
+        return cls(
+            data.table if len(kept) == data.table.n_rows else data.table.take(kept),
+            replace(target, values=target.values[kept]),
+            weights[kept],
+            batch.start + kept,
+            None if data.groups is None else data.groups[kept],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A target's distinct values, sorted, and the weight of each."""
+
+    classes: NDArray[Any]
+    totals: Floats
+
+    def __add__(self, other: Labels) -> Labels:
+        if not len(self.classes) or not len(other.classes):
+            return self if len(self.classes) else other
+        both = as_target(np.concatenate([self.classes, other.classes]), True)
+        assert both.classes is not None
+        totals = np.bincount(both.values.astype(np.intp), np.append(self.totals, other.totals))
+        return Labels(both.classes, totals)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of some successive batches. It adds to that of the ones that follow."""
+
+    profile: Profile
+    target: str | None
+    labels: Labels | None  # None for a target of quantities
+    most_labels: float
+    n_missing: int  # rows with no target
+    has_weight: bool
+    is_grouped: bool  # so that the units are groups, and not rows
+    units: Ints | None  # None where there are more than `most_units`
+    most_units: float
+    notes: Mapping[str, str | None]  # each with the file that gave it first
+    had_positions: bool = True  # else the sample was drawn by stand-ins for them
+
+    def __add__(self, other: Survey) -> Survey:
+        labels = units = None
+        if self.labels and other.labels:
+            seen = {*self.labels.classes.tolist(), *other.labels.classes.tolist()}
+            labels = self.labels + other.labels if len(seen) <= self.most_labels else None
+        if self.units is not None and other.units is not None:
+            units = _if_few(np.append(self.units, other.units), self.most_units)
+        return replace(
+            self,
+            profile=self.profile + other.profile,
+            labels=labels,
+            n_missing=self.n_missing + other.n_missing,
+            has_weight=self.has_weight or other.has_weight,
+            units=units,
+            notes={**self.notes, **other.notes, **self.notes},
+        )
+
+
+def survey(
+    settings: Settings,
+    partitions: Partitions,
+    *,
+    may_classify: bool = False,
+    by_class: Mapping[Any, float] | None = None,
+) -> Survey:
+    """With `may_classify`, a target of numbers is given labels if it has no more than two."""
+    measure = partial(
+        _survey_of,
+        needs=(settings.categorical, *learning_needs(settings)),
+        most_units=most_known_units(settings),
+        uses_groups=not is_listed(settings),
+        may_classify=may_classify,
+        by_class=by_class,
+    )
+    had_positions = partitions.gives_true_positions
+    found = partitions.total(measure, operator.add)
+    if not (had_positions or found.is_grouped or found.units is None):
+        found = replace(found, units=partitions.true_positions(found.units))
+    return replace(found, had_positions=had_positions)
+
+
+def as_labels(target: Target) -> Target:
+    if target.classes is not None:
+        return target
+    return as_target(Column(target.name or "y", "number", target.values), True)
+
+
+def _survey_of(
+    batch: Batch,
+    needs: tuple[Any, bool, int],
+    most_units: float,
+    uses_groups: bool,
+    may_classify: bool,
+    by_class: Mapping[Any, float] | None,
+) -> Survey:
+    data, rows = batch.data, Counted.of(batch, by_class)
+    categorical, ranks, degree = needs
+    target, is_gap = rows.target, np.isnan(data.target.values)
+    if may_classify and len(np.unique(data.target.values[~is_gap])) <= 2:
+        target = Counted.of(batch, {}).target
+    labels = None
+    if target.classes is not None:
+        totals = np.bincount(target.values.astype(np.intp), rows.weights, len(target.classes))
+        labels = Labels(target.classes, totals)
+    groups = rows.groups if uses_groups else None
+    return Survey(
+        profile(
+            rows.table,
+            rows.weights,
+            rows.positions,
+            categorical=() if categorical is None else categorical,
+            ranks=ranks,
+            degree=degree,
+        ),
+        target.name,
+        labels,
+        2 if may_classify else np.inf,
+        int(is_gap.sum()),
+        bool(data.weights.any()),
+        groups is not None,
+        _if_few(rows.positions if groups is None else groups, most_units),
+        most_units,
+        dict.fromkeys(data.table.notes, data.table.source),
+    )
+
+
+def _if_few(units: Ints, most: float) -> Ints | None:
+    distinct = np.unique(units)
+    return distinct if len(distinct) <= most else None
