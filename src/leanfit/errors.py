@@ -1,7 +1,8 @@
 """What leanfit raises and warns of."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sized
 from difflib import get_close_matches
+from itertools import islice
 
 
 class InputError(ValueError):
@@ -24,3 +25,17 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {by_folded[close[0]]!r}?"
     more = f" and {len(names) - 12} more" if len(names) > 12 else ""
     return f"Choose from {', '.join(map(repr, names[:12]))}{more}."
+
+
+def listed(items: Iterable[str], count: int | None = None, most: int = 5) -> str:
+    """The first few, as a sentence lists them. Give their `count` if they have no length."""
+    shown = list(islice(items, most))
+    count = len(items) if isinstance(items, Sized) else count or 0
+    if count > len(shown):
+        shown.append(f"{count - len(shown):,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(names: Collection[object], most: int = 5) -> str:
+    """The first few, each in quotes."""
+    return listed(map(repr, names), len(names), most)

@@ -9,6 +9,11 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    from leanfit.cli.app import run
+    from leanfit.cli.stopping import stopping_promptly
 
-    sys.exit(run(sys.argv[1:]))
+    with stopping_promptly():
+        from leanfit.cli.app import run
+
+        # What leanfit prints is UTF-8 on every system, as the files that it writes are.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        sys.exit(run(sys.argv[1:]))

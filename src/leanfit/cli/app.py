@@ -7,15 +7,13 @@ import typer
 
 from leanfit import __version__
 from leanfit.cli import lab
+from leanfit.cli.failing import Commands
 from leanfit.cli.fit import fit
 from leanfit.cli.flags import with_flag_groups
 from leanfit.cli.predict import predict
-from leanfit.cli.speaking import collected_warnings, say
-from leanfit.errors import InputError
-
-BAD_INPUT = 2
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -51,11 +49,7 @@ def _leanfit(
 def run(words: Sequence[str]) -> int:
     """Run one command line, without the program's name, and give its exit status."""
     try:
-        with collected_warnings():
-            app(list(words), prog_name="leanfit")
+        app(list(words), prog_name="leanfit")
     except SystemExit as stop:
         return int(stop.code or 0)
-    except InputError as error:
-        say(f"Error: {error}")
-        return BAD_INPUT
     return 0

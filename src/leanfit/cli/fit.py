@@ -6,7 +6,7 @@ import typer
 
 from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
 from leanfit.cli.model_flags import ModelFlags
-from leanfit.cli.speaking import print_json, print_notes
+from leanfit.cli.speaking import say
 
 
 def fit(
@@ -29,6 +29,7 @@ def fit(
     """Fit a model, choose its penalty by validation, and say what error to expect."""
     from leanfit.cli.loading import open_training, read_data
     from leanfit.cli.outputs import check_outputs
+    from leanfit.cli.results import print_fit
     from leanfit.cli.testing import TestFile
     from leanfit.show.summary import Summary
     from leanfit.show.watching import watching
@@ -54,5 +55,7 @@ def fit(
             from leanfit.model.file import save_model
 
             save_model(model, out)
-    print_json(summary.to_dict() | ({"test_error": tested.error} if tested else {}))
-    print_notes([*summary.notes, *(tested.notes if tested else ())])
+    print_fit(model, summary, tested, as_json)
+    for what, path in (("the model", out), ("the report", report)):
+        if path is not None:
+            say(f"Wrote {what} to {path}")

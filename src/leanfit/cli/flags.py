@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Files = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...",
+        metavar="FILE",
         help="CSV or other text, Parquet, .xlsx or svmlight; a glob; or - for standard input.",
     ),
 ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from leanfit import progress
 from leanfit.cli.loading import Roles
+from leanfit.errors import InputError
 from leanfit.model.data import missing_target_notes
 from leanfit.model.model import Model
 from leanfit.tables.files import ReadOptions, Source, open_source
@@ -14,9 +15,9 @@ from leanfit.tables.files import ReadOptions, Source, open_source
 
 @dataclass(frozen=True)
 class Tested:
-    name: str
     n_rows: int
     error: float
+    error_rate: float | None  # of a classifier
     notes: list[str]
 
 
@@ -38,15 +39,21 @@ class TestFile:
         progress.report("Scoring the test rows")
         source = self._open([*model.encoding.column_kinds, *self._roles.columns])
         data = replace(self._roles, classify=model.settings.classify).data(source.read())
-        error = model.error_on(data.table, data.target, data.weights)
-        is_gap = np.isnan(data.target.values)
+        has_target = ~np.isnan(data.target.values)
+        scored = np.flatnonzero(has_target & (data.weights > 0))
+        rows, rate = (data.table, data.target, data.weights), None
+        try:
+            error = model.error_on(*rows)
+        except InputError as fault:
+            raise InputError(f"In the test file {source.name}: {fault}") from fault
+        if model.task.classes is not None:
+            rate = replace(model, task=replace(model.task, scoring="error-rate")).error_on(*rows)
         notes = [
-            *data.table.notes,
-            *missing_target_notes(int(is_gap.sum())),
-            *model.encoding.surprises(data.table),
+            *(note for note in data.table.notes if note not in model.notes),
+            *missing_target_notes(int((~has_target).sum())),
+            *model.encoding.surprises(data.table.take(scored)),
         ]
-        n_rows = int(np.count_nonzero(data.weights[~is_gap]))
-        return Tested(source.name, n_rows, error, [f"In {source.name}: {note}" for note in notes])
+        return Tested(len(scored), error, rate, [f"{source.name}: {note}" for note in notes])
 
     def _open(self, names: Iterable[str]) -> Source:
         kinds = {name: self._kinds[name] for name in names}

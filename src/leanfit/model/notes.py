@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leanfit.errors import ConvergenceWarning
+from leanfit.errors import ConvergenceWarning, listed
 from leanfit.model.contenders import Contender
 from leanfit.model.settings import Settings
 from leanfit.problem.folds import FINAL
@@ -15,7 +15,6 @@ from leanfit.problem.penalty import L0
 from leanfit.solvers.dimension import effective_dimensions, is_estimated
 from leanfit.solvers.ladder import has_spectrum
 from leanfit.solvers.local import MOST_EXACT_WEIGHTS, locals_along
-from leanfit.tables.learning import listed
 from leanfit.validation.held_out import errors_on
 
 

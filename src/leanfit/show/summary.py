@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from leanfit.model.model import Model
+from leanfit.show.listings import subsets
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +55,12 @@ class Summary:
             model,
         )
 
+    def __repr__(self) -> str:
+        from leanfit.show.screen import screen
+        from leanfit.show.terminal import as_text
+
+        return as_text(screen(self, self._model, notes=self.notes))
+
     def to_dict(self) -> dict[str, Any]:
         """Ready for strict JSON: an undefined or infinite number is None."""
         model, task = self._model, self._model.task
@@ -66,18 +73,26 @@ class Summary:
         else:
             weights, intercept = weights[0], intercept[0]
         own = {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
-        return {
-            "task": task.name,
-            "rows": model.n_rows,
-            "penalty": model.penalty.name,
-            "degree": model.encoding.degree,
-            **{name: _strict(value) for name, value in own.items()},
-            "intercept": intercept,
-            "weights": weights,
-        }
+        return strict(
+            {
+                "task": task.name,
+                "rows": model.n_rows,
+                "penalty": model.penalty.name,
+                "degree": model.encoding.degree,
+                "error_name": task.error_name,
+                "constant_error": model.constant_error,
+                **own,
+                **({"subsets": [*map(asdict, subsets(model))]} if model.is_subset else {}),
+                "intercept": intercept,
+                "weights": weights,
+            }
+        )
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
+    """As strict JSON can hold it: with None for each undefined or infinite number."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
+        return [strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from leanfit.arrays import Floats, Ints
-from leanfit.errors import InputError
+from leanfit.errors import InputError, listed
 from leanfit.tables.cells import parsed_number
 from leanfit.tables.limits import MAX_LEVELS
 from leanfit.tables.profiles import Profile, Sample
@@ -75,14 +75,6 @@ def learn_schema(profile: Profile) -> tuple[Schema, list[str]]:
         for finding, columns in findings.items()
         if len(columns)
     ]
-
-
-def listed(items: Iterable[str], count: int) -> str:
-    """The first few of `count` items, as a sentence lists them."""
-    shown = [item for _, item in zip(range(5), items, strict=False)]
-    if count > len(shown):
-        shown.append(f"{count - len(shown):,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _is_identifier(profile: Profile, position: int) -> bool:

@@ -8,9 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from leanfit.arrays import Flags, Ints
-from leanfit.errors import InputError, suggest
+from leanfit.errors import InputError, listed, suggest
 from leanfit.tables.cells import labelled, looked_up, parsed_number, value_label
-from leanfit.tables.learning import listed
 from leanfit.tables.schema import Category, Schema
 from leanfit.tables.table import Column, Kind, Table
 

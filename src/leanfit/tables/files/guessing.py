@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leanfit.arrays import Flags
+from leanfit.errors import quoted
 from leanfit.tables.files import arrow, dates, numbers
 from leanfit.tables.files.cells import GAPS, STYLES, BadCell, Spelling, kind_of, read_as, trimmed
-from leanfit.tables.files.names import listed
 from leanfit.tables.files.options import ReadOptions
 from leanfit.tables.table import Column, Kind
 
@@ -48,7 +48,7 @@ def guess(
         if not bare.equals(cells):
             remarks.append("In {}, spaces around labels are ignored.")
     elif gaps:
-        remarks.append(f"In {{}}, a gap is written {listed(sorted(gaps))}.")
+        remarks.append(f"In {{}}, a gap is written {quoted(sorted(gaps))}.")
     return replace(spelling, remarks=tuple(remarks))
 
 

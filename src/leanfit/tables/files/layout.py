@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leanfit.errors import InputError
+from leanfit.errors import InputError, quoted
 from leanfit.tables.files import dates
 from leanfit.tables.files.cells import GAPS
-from leanfit.tables.files.names import header_names, listed
+from leanfit.tables.files.names import header_names
 from leanfit.tables.files.options import MOST_COLUMNS, ReadOptions
 
 Row = list[str]
@@ -55,7 +55,7 @@ def find_layout(head: list[Row], name: str, options: ReadOptions) -> Layout:
     data = [rows[number] for number in below]
     if len(data) > 1 and body.is_units(data[0], data[1:]):
         start, units = below[0], [*filter(None, data.pop(0))]
-        notes.append(f"Skipped row {start}, taken for units: {listed(units)}.")
+        notes.append(f"Skipped row {start}, taken for units: {quoted(units)}.")
     return _named(header, data, body, start, notes)
 
 
@@ -170,7 +170,7 @@ def _header(rows: dict[int, Row], body: _Body, name: str) -> int:
     if best or not body.typed:
         return best or min(rows)
     raise InputError(
-        f"{name} seems to have no header, since row {first} holds {listed(rows[first], 3)}. Add "
+        f"{name} seems to have no header, since row {first} holds {quoted(rows[first], 3)}. Add "
         f"--no-header, or --skip {first - 1} if those are the columns' names."
     )
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from leanfit.errors import InputError, suggest
+from leanfit.errors import InputError, quoted, suggest
 from leanfit.tables.table import unique_names
 
 
@@ -52,10 +52,5 @@ def header_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
     """A different name for each column, and a note if any had to be made up."""
     names = unique_names(name or f"x{position}" for position, name in enumerate(header))
     changed = [name for name, given in zip(names, header, strict=True) if name != given]
-    note = f"Columns with an empty or repeated name are called {listed(changed)}."
+    note = f"Columns with an empty or repeated name are called {quoted(changed)}."
     return names, [note] if changed else []
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more

@@ -6,10 +6,10 @@ from itertools import islice
 
 import pyarrow as pa
 
+from leanfit.errors import quoted
 from leanfit.tables.files.blocks import Reader
 from leanfit.tables.files.cells import STYLES, Spelling
 from leanfit.tables.files.guessing import guess
-from leanfit.tables.files.names import listed
 from leanfit.tables.files.options import ReadOptions
 from leanfit.tables.table import Kind
 
@@ -76,7 +76,7 @@ def describe(spellings: Mapping[str, Spelling]) -> list[str]:
     for name, spelling in spellings.items():
         for remark in (*_reading(spelling), *spelling.remarks):
             columns.setdefault(remark, []).append(name)
-    return [remark.replace("{}", listed(names), 1) for remark, names in columns.items()]
+    return [remark.replace("{}", quoted(names), 1) for remark, names in columns.items()]
 
 
 def _reading(spelling: Spelling) -> list[str]:

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leanfit.errors import InputError, suggest
+from leanfit.errors import InputError, quoted, suggest
 from leanfit.tables.files import arrow, numbers
 from leanfit.tables.files.blocks import Block
 from leanfit.tables.files.inputs import Input
 from leanfit.tables.files.layout import HEAD_ROWS, find_layout
-from leanfit.tables.files.names import listed, match_names
+from leanfit.tables.files.names import match_names
 from leanfit.tables.files.options import ReadOptions
 from leanfit.tables.files.sheets import Sheet
 
@@ -36,7 +36,7 @@ class Workbook(Sheet):
         self.n_rows = len(texts) - self.layout.start
         self.names, self.notes = list(self.layout.positions), self.layout.notes
         if options.sheet is None and len(book.sheet_names) > 1:
-            note = f"Read the sheet {sheet!r}; --sheet chooses among {listed(book.sheet_names)}."
+            note = f"Read the sheet {sheet!r}; --sheet chooses among {quoted(book.sheet_names)}."
             self.notes = (note, *self.notes)
 
     def _rows(self) -> Iterator[Block]:

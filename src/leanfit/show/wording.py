@@ -1,0 +1,146 @@
+"""What a fit found, in plain sentences, for the terminal and the report alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from leanfit.errors import listed
+from leanfit.model.model import Candidate, Model, Validated
+from leanfit.show.text import counted, figure, percent
+
+_PENALTY_NAMES = {
+    "ridge": "ridge",
+    "lasso": "the lasso",
+    "elastic-net": "the elastic net",
+    "subset": "best subset",
+    "none": "no penalty",
+}
+_BASIS_NAMES = {"legendre": "Legendre terms", "monomial": "monomials", "rank": "rank terms"}
+
+
+def heading(model: Model) -> str:
+    task = model.task
+    if task.classes is None:
+        target = task.target and (f"log({task.target})" if task.is_log else task.target)
+        return f"Regression{f' of {target}' if target else ''} on {counted(model.n_rows, 'row')}"
+    return (
+        f"Classification{f' of {task.target}' if task.target else ''} on "
+        f"{counted(model.n_rows, 'row')}, in {len(task.classes):,} classes"
+    )
+
+
+def what_was_chosen(model: Model) -> str:
+    encoding, name = model.encoding, _PENALTY_NAMES[model.penalty.name]
+    if ratio := getattr(model.penalty, "l1_ratio", None):
+        name += f" (l1_ratio {ratio:g})"
+    if encoding.basis is not None:
+        products = " and their products" * bool(encoding.interactions)
+        name += f" at degree {encoding.degree} ({_BASIS_NAMES[encoding.basis]}{products})"
+    n_used, terms = len(model.fit.columns), counted(encoding.n_terms, "term")
+    share = f"{n_used or 'none':{',' if n_used else ''}} of the {terms}"
+    if n_used == encoding.n_terms:
+        share = f"all {terms}" if n_used > 1 else terms
+    return f"{name[0].upper()}{name[1:]}, with {share}."
+
+
+def why_it_was_chosen(model: Model) -> str:
+    validated, point = model.validated, model.point
+    amount = "size" if model.is_subset else (model.settings.amount or ["alpha"])[0]
+    if validated is None or len(validated.candidates) == len(model.path) == 1:
+        if len(model.path) == 1:
+            return "It is as given, with nothing to choose."
+        place = "the last" if point == len(model.path) - 1 else "a"
+        return f"Nothing was validated. This is {place} point of a path of {len(model.path)}."
+    errors = validated.winner.errors
+    if point != validated.chosen:
+        chosen = figure(model.path.alphas[validated.chosen], 6)
+        return (
+            f"It was asked for. Validation chose {'size' if model.is_subset else 'alpha'} {chosen}."
+        )
+    if model.settings.select == "1se" and point != validated.best:
+        first = (
+            f"It is the simplest within one standard error of the best {amount} in "
+            f"{validated.scheme}: {figure(errors[point])} against {figure(errors.min())}."
+        )
+    else:
+        among = f"Of {len(errors)} values of {amount}, it" if len(errors) > 1 else "It"
+        verb = "the least error" if len(errors) > 1 else "this error"
+        first = f"{among} had {verb} in {validated.scheme}: {figure(errors[point])}."
+    return " ".join([first, *_rivals(validated)])
+
+
+def _rivals(validated: Validated) -> Iterator[str]:
+    winner, candidates = validated.winner, validated.candidates
+    on_same_terms = [one for one in candidates if _terms(one) == _terms(winner)]
+    others = [
+        f"{_PENALTY_NAMES[name]} {figure(min(o.error for o in on_same_terms if o.penalty == name))}"
+        for name in dict.fromkeys(one.penalty for one in on_same_terms)
+        if name != winner.penalty
+    ]
+    plain, best = min(map(_terms, candidates)), min(candidates, key=lambda one: one.error)
+    rest = [one for one in candidates if _terms(one) != _terms(winner)]
+    if _terms(winner) != plain:
+        rest = [one for one in rest if _terms(one) == plain]
+    if rest:
+        rival = min(rest, key=lambda one: one.error)
+        name = f"degree {rival.degree}" + " with products" * (rival.degree == winner.degree)
+        if _terms(winner) != plain and rival.degree == winner.degree:
+            name = "the plain columns"
+        others.append(f"{name} {figure(rival.error)}")
+    if others:
+        yield f"The best of the others: {listed(others)}."
+    if best.error < winner.error * (1 - 1e-9):
+        yield "That gain is within its standard error, so the simpler terms stay."
+
+
+def _terms(candidate: Candidate) -> tuple[int, int]:
+    return candidate.degree, candidate.n_terms
+
+
+def certificate(model: Model) -> str:
+    gap, tol = float(model.path.gaps[model.point]), model.settings.tol
+    if model.is_subset:
+        if not gap:
+            return "Proved best for its size: the gap is 0."
+        return f"The best found, but not proved: the gap is {figure(gap, 2)}."
+    if not gap <= tol:
+        return f"Not proved optimal: the duality gap is {figure(gap, 2)}, above tol {tol:g}."
+    return f"Proved optimal: the duality gap is {figure(gap, 2)}, within tol {tol:g}."
+
+
+def constant_name(model: Model) -> str:
+    """The prediction that ignores the columns."""
+    if model.task.classes is None:
+        return "the mean"
+    return "one class" if model.task.scoring == "error-rate" else "the class shares"
+
+
+def outlook(model: Model, e_out: float | None, interval: tuple[float, float] | None) -> str:
+    """What to expect on new rows, against a constant."""
+    if e_out is None:
+        return "Without validation there is no E_out, and E_in flatters the model."
+    constant, rival = model.constant_error, f"always predicting {constant_name(model)}"
+    if not e_out < constant:
+        return f"On new rows, expect to do no better than by {rival}."
+    gain = f"On new rows, expect {percent(1 - e_out / constant)} less error than by {rival}"
+    if interval and interval[1] >= constant:
+        return f"{gain}, but that gain may be chance."
+    if model.task.is_log and e_out < 1:
+        miss = e_out if model.task.scoring == "mae" else math.sqrt(e_out)
+        return f"{gain}, and a typical miss of {percent(math.expm1(miss))}."
+    return f"{gain}."
+
+
+def how_to_read_weights(model: Model) -> str:
+    task = model.task
+    if task.classes is None:
+        moved = "the logarithm" if task.is_log else "the prediction"
+    elif len(task.classes) > 2:
+        moved = "a class's score"
+    else:
+        moved = f"the {'score' if task.is_squared else 'log odds'} of {task.classes.tolist()[1]!r}"
+    return (
+        f"A weight is the change in {moved} for one unit of its term, and the effect is that for "
+        "one standard deviation."
+    )
