@@ -6,8 +6,18 @@ from leanfit.problem.penalty import (
     L2,
     Elastic,
     by_degree,
+    by_degree_squared,
     even_degrees_only,
     odd_degrees_only,
 )
 
-__all__ = ["L0", "L1", "L2", "Elastic", "by_degree", "even_degrees_only", "odd_degrees_only"]
+__all__ = [
+    "L0",
+    "L1",
+    "L2",
+    "Elastic",
+    "by_degree",
+    "by_degree_squared",
+    "even_degrees_only",
+    "odd_degrees_only",
+]

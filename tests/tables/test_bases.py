@@ -115,10 +115,10 @@ def test_only_products_with_a_number_are_scaled():
     assert np.array(encoding.term_names)[~encoding.is_scaled].tolist() == ["b=y", "c=y", "b=y*c=y"]
 
 
-def test_pairs_are_of_the_twenty_most_varied_columns():
+def test_where_room_is_short_the_most_varied_columns_are_paired():
     X = np.random.default_rng(0).random((60, 23))
     X[:, :3] = X[:, :3].round()
-    encoding = expanded(X, Rank(), 2, "pairs")
+    encoding = expanded(X, Rank(), 2, False).with_products(200)
     pairs = [term for term in encoding.terms if len(term.columns) == 2]
     assert len(pairs) == 190
     terms = terms_of(X, encoding)
@@ -128,8 +128,23 @@ def test_pairs_are_of_the_twenty_most_varied_columns():
     )
 
 
+def test_chosen_products_with_a_switch_are_not_scaled():
+    X = pd.DataFrame({"a": range(6), "b": [3, 1, 4, 0, 5, 9], "c": list("xyxyxx"), "d": [0, 7] * 3})
+    plain = expanded(X, Rank(), 2, False)
+    encoding = plain.with_products(100)
+    added = dict(zip(encoding.term_names, encoding.is_scaled, strict=True))
+    added = {k.replace("rank", ""): v for k, v in added.items() if k not in plain.term_names}
+    assert [name for name, is_scaled in added.items() if is_scaled] == [
+        "P1((a))*P1((b))",
+        "P2((a))*P1((b))",
+        "P1((a))*P2((b))",
+        "P2((a))*P2((b))",
+    ]
+    assert len(added) == 9
+
+
 @pytest.mark.parametrize("basis", BASES)
-@pytest.mark.parametrize("interactions", [False, True, "pairs"])
+@pytest.mark.parametrize("interactions", [False, True])
 def test_lower_degrees_are_nested_in_higher_ones(basis, interactions):
     X = small(1)
     X.loc[0, "n0"] = np.nan

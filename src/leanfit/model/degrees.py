@@ -1,36 +1,87 @@
-"""Which sets of terms are tried."""
+"""Which sets of terms are tried, and under which penalties.
+
+`degree="auto"` offers curves of a high degree, with and without some products, and makes each term
+pay by its degree. That lets the data take as much of each curve as they can afford, as a smoothing
+spline does, and predicts better than any one cut-off (benchmarks/accuracy.py).
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from leanfit.model.settings import Settings
+from leanfit.model.task import Task
+from leanfit.problem.penalty import L1, L2, Penalty, by_degree, by_degree_squared
 from leanfit.tables.bases import Legendre, Rank
 from leanfit.tables.encoding import Encoding
 
-_AUTO_DEGREES = (2, 3, 5)
-_MOST_AUTO_NUMBERS = 500
+if TYPE_CHECKING:
+    from leanfit.model.preparing import Prepared
+
+_GRADED_DEGREES = (2, 3, 5, 8, 12)
+_FLAT_DEGREES = (2, 3, 5)  # where every term pays alike, more would only overfit
+_MOST_NUMBERS = 500
+_FEW_TERMS = 150  # with no more than these, the lower degrees are cheap enough to try too
+_CURVES_SHARE = 0.6  # of the room; products get what is left
 
 
 def learning_needs(settings: Settings) -> tuple[bool, int]:
     """Whether the encoding must learn ranks, and up to which degree it must serve."""
     basis, degrees = settings.named_basis, settings.degrees
     ranks = isinstance(basis, Rank) or (basis is None and degrees is None)
-    return ranks, max(degrees or _AUTO_DEGREES)
+    return ranks, max(degrees or _GRADED_DEGREES)
 
 
-def expansions(settings: Settings, plain: Encoding, n_rows: int) -> list[Encoding]:
-    """Simplest first. `n_rows` is 0 where the terms are never all in memory."""
-    basis, degrees, products = settings.named_basis, settings.degrees, settings.interactions
-    if degrees is not None:
+def expansions(settings: Settings, prepared: Prepared) -> list[Encoding]:
+    """Simplest first."""
+    plain, basis, products = prepared.encoding, settings.named_basis, settings.interactions
+    n_held = prepared.n_rows * len(prepared.signs) if prepared.examples else 0
+    if settings.degrees is None:
+        wanted = [plain, *_richer(settings, plain, _room(prepared.task, prepared.n_rows), n_held)]
+    else:
         is_crossed = products != "auto" and bool(products)
         wanted = [
-            plain.expand(basis or (Legendre() if degree > 1 else None), degree, is_crossed, n_rows)
-            for degree in degrees
-        ]
-    elif len(plain.schema.numbers) > _MOST_AUTO_NUMBERS:
-        wanted = [plain]
-    else:
-        wanted = [plain] + [
-            plain.expand(basis or Rank(), degree, pairs, n_rows)  # type: ignore[arg-type]
-            for degree in _AUTO_DEGREES
-            for pairs in ([False, "pairs"] if products else [False])
+            plain.expand(basis or (Legendre() if degree > 1 else None), degree, is_crossed, n_held)
+            for degree in settings.degrees
         ]
     distinct = {tuple(one.term_names) if len(wanted) > 1 else (): one for one in reversed(wanted)}
     return [one for one in wanted if any(one is kept for kept in distinct.values())]
+
+
+def penalties_for(settings: Settings, encoding: Encoding) -> list[Penalty]:
+    """Simplest first."""
+    if encoding.degree > 1 and _is_graded(settings):
+        return [L1(by_degree), L2(by_degree_squared)]
+    return settings.penalties
+
+
+def _is_graded(settings: Settings) -> bool:
+    """A penalty or an amount that the user gave is taken at its word."""
+    is_free = isinstance(settings.penalty, str) and settings.penalty == "auto"
+    return is_free and settings.degrees is None and settings.amount is None
+
+
+def _richer(settings: Settings, plain: Encoding, room: int, n_held: int) -> list[Encoding]:
+    n_numbers = len(plain.schema.numbers)
+    if n_numbers > _MOST_NUMBERS or (plain.schema.density < 1 and n_numbers > room):
+        return []
+    basis = settings.named_basis or Rank()
+    degrees = _GRADED_DEGREES if _is_graded(settings) else _FLAT_DEGREES
+    most_terms = plain.n_terms + _CURVES_SHARE * room
+    affordable = [d for d in degrees if plain.expand(basis, d, False, 0).n_terms <= most_terms]
+    curved = [plain.expand(basis, d, False, n_held) for d in affordable or degrees[:1]]
+    # Where the columns have few values, a higher degree adds nothing.
+    top = next(one for one in curved if one.n_terms == curved[-1].n_terms)
+    if top.n_terms > _FEW_TERMS and _is_graded(settings):
+        curved = [top]
+    if not settings.interactions:
+        return curved
+    return [*curved, top.with_products(room + plain.n_terms - top.n_terms)]
+
+
+def _room(task: Task, n_rows: int) -> int:
+    """How many terms may be added while the fit stays a matter of seconds."""
+    loss = task.loss
+    if loss.is_squared:
+        return int(min(1_000, max(100, 5e7 / n_rows)))
+    return int(min(600, max(60, (1.5e9 / n_rows) ** 0.5)) / loss.n_outputs**0.75)

@@ -111,3 +111,8 @@ def even_degrees_only(term: Term) -> float:
 def by_degree(term: Term) -> float:
     """Penalize each term in proportion to its degree: for a smooth target."""
     return float(term.degree)
+
+
+def by_degree_squared(term: Term) -> float:
+    """For ridge, which squares the weights, what `by_degree` is for the lasso."""
+    return float(term.degree**2)

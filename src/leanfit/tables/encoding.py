@@ -13,10 +13,11 @@ from leanfit.arrays import Flags, Floats, Ints, Matrix
 from leanfit.errors import InputError
 from leanfit.tables.bases import Basis, BasisName, Legendre
 from leanfit.tables.building import Builder
-from leanfit.tables.layout import Interactions, Term, TermLayout
+from leanfit.tables.layout import Products, Term, TermLayout
 from leanfit.tables.learning import learn_schema
 from leanfit.tables.limits import MAX_POLYNOMIAL_TERMS, MAX_TERMS, memory_size
 from leanfit.tables.matching import Match
+from leanfit.tables.products import likely_products
 from leanfit.tables.profiles import Profile, check_degree, profile
 from leanfit.tables.schema import Schema, require
 from leanfit.tables.table import Kind, Table
@@ -34,8 +35,9 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     basis: BasisName | None = None
     domain: tuple[float, float] | None = None
     degree: int = 1
-    interactions: Interactions = False
+    interactions: bool = False  # all products up to the total degree
     is_sparse: bool = False  # so many terms are zero in a row that they are stored sparse
+    products: Products = ()  # a chosen few
 
     def __post_init__(self) -> None:
         highest = 1 if self.basis is None else self.schema.degree
@@ -44,6 +46,15 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         require(self.domain is None or self.basis == "legendre", "only Legendre has a domain")
         Legendre(self.domain)
         n_terms, n_linear = self._layout.n_terms, self._layout.n_linear
+        if self.products:
+            n_factors = len(self._layout.factor_columns)
+            require(
+                all(
+                    2 <= len(one) <= 3 and 0 <= min(one) <= max(one) < n_factors
+                    for one in self.products
+                ),
+                "a product's factors are not known",
+            )
         if n_terms - n_linear > MAX_POLYNOMIAL_TERMS:
             raise InputError(
                 f"Degree {self.degree} would make {_count(n_terms)} terms, and the limit is "
@@ -55,21 +66,21 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
                 "Drop some columns, or merge rare levels."
             )
 
-    def expand(
-        self, basis: Basis | None, degree: int, interactions: Interactions, n_rows: int
-    ) -> Encoding:
+    def expand(self, basis: Basis | None, degree: int, interactions: bool, n_rows: int) -> Encoding:
         """The same columns with other terms, refused if `n_rows` of them cannot fit in memory.
 
-        `interactions=True` adds products up to the total degree. `"pairs"` adds, at any degree,
-        the pairwise products of the first curves of up to 20 numbers. `n_rows=0` means streamed.
+        `n_rows=0` means streamed.
         """
         check_degree(degree)
         if basis is None:
             return Encoding(self.schema, degree=degree)._stored_for(n_rows)
         domain = basis.domain if isinstance(basis, Legendre) else None
-        products: Interactions = "pairs" if interactions == "pairs" else bool(interactions)
-        expanded = Encoding(self.schema, basis.name, domain, int(degree), products)
+        expanded = Encoding(self.schema, basis.name, domain, int(degree), bool(interactions))
         return expanded._stored_for(n_rows)
+
+    def with_products(self, room: int) -> Encoding:
+        """These terms, and up to `room` of the products that are likeliest to matter."""
+        return replace(self, products=likely_products(self._layout, room))
 
     def positions_in(self, larger: Encoding) -> Ints:
         """Where these terms are among those of a higher degree in the same basis."""
@@ -140,7 +151,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def _layout(self) -> TermLayout:
-        return TermLayout(self.schema, self.basis, self.degree, self.interactions)
+        return TermLayout(self.schema, self.basis, self.degree, self.interactions, self.products)
 
     def _leaves_as_is(self, match: Match) -> bool:
         return (
@@ -171,7 +182,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def _remedy(self) -> str:
         remedies = ["Lower the degree"]
-        if self.interactions is True:
+        if self.interactions:
             remedies.append("leave out the interactions")
         if self.schema.density < 1 and self.basis != "monomial":
             remedies.append("use the monomial basis, which keeps zeros")

@@ -11,7 +11,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, overload
+from itertools import zip_longest
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -20,8 +21,7 @@ from leanfit.tables.bases import BasisName
 from leanfit.tables.schema import Schema
 from leanfit.tables.table import unique_names
 
-Interactions: TypeAlias = bool | Literal["pairs"]
-MAX_PAIRED = 20
+Products: TypeAlias = tuple[tuple[int, ...], ...]  # each lists its factors
 _CURVE_NAMES = {"legendre": "P{1}({0})", "rank": "P{1}(rank({0}))", "monomial": "{0}^{1}"}
 
 
@@ -38,12 +38,18 @@ class TermLayout(Sequence[Term]):
     """The terms, held as arrays. Nothing is built before it is asked for, so counting is cheap."""
 
     def __init__(
-        self, schema: Schema, basis: BasisName | None, degree: int, interactions: Interactions
+        self,
+        schema: Schema,
+        basis: BasisName | None,
+        degree: int,
+        interactions: bool,
+        products: Products,
     ) -> None:
         self.schema = schema
         self.basis = basis
         self.degree = degree
         self.interactions = interactions
+        self.products = products
         self.keeps_zeros = basis in (None, "monomial")  # a cell of 0 makes terms of 0
         self.n_numbers = len(schema.numbers)
         self.n_indicators = sum(c.n_terms for c in schema.categories) + len(schema.with_gaps)
@@ -105,12 +111,12 @@ class TermLayout(Sequence[Term]):
     def factors(self) -> Ints:
         """One row a term: its factors, padded with -1."""
         blocks = [self._first_degree()[:, None]]
-        if self.interactions is True and self.degree > 1:
+        if self.interactions and self.degree > 1:
             blocks += self._products()
         else:
             blocks.append(np.flatnonzero(self.factor_powers > 1)[:, None])
-        if len(self._paired):
-            blocks.append(self.n_linear + self._paired[_pairs(len(self._paired))])
+        if self.products:
+            blocks.append(np.array(list(zip_longest(*self.products, fillvalue=-1))).T)
         factors = np.full((self.n_terms, max(block.shape[1] for block in blocks)), -1)
         start = 0
         for block in blocks:
@@ -120,10 +126,26 @@ class TermLayout(Sequence[Term]):
 
     @cached_property
     def is_scaled(self) -> Flags:
-        if not self.n_indicators:
+        if not self.n_indicators and not self.products:
             return np.ones(self.n_terms, dtype=bool)
         is_number = (self.factors >= 0) & (self.factors < self.n_numbers)
-        return np.logical_or.reduce(is_number | (self.factors >= self.n_linear), axis=1)
+        is_scaled = np.logical_or.reduce(is_number | (self.factors >= self.n_linear), axis=1)
+        if self.products:
+            listed = slice(-len(self.products), None)
+            is_scaled[listed] = ~np.isin(self.factors[listed], self.switches).any(axis=1)
+        return is_scaled
+
+    @cached_property
+    def switches(self) -> Ints:
+        """The factors that take two values: the indicators, and the ranks of two-valued numbers."""
+        two_valued = np.flatnonzero(self.n_knots == 2) if self.basis == "rank" else np.arange(0)
+        return np.append(np.arange(self.n_numbers, self.n_linear), self.n_linear + two_valued)
+
+    @cached_property
+    def n_knots(self) -> Ints:
+        """In the rank basis, for each number that has curves."""
+        knots = self.schema.knots or ()
+        return np.array([len(knots[k].values) for k in self._varying], dtype=np.intp)
 
     @cached_property
     def names(self) -> list[str]:
@@ -153,23 +175,9 @@ class TermLayout(Sequence[Term]):
         return np.flatnonzero(self.top_powers)
 
     @cached_property
-    def _n_knots(self) -> Ints:
-        knots = self.schema.knots or ()
-        return np.array([len(knots[k].values) for k in self._varying], dtype=np.intp)
-
-    @cached_property
     def _added_ranks(self) -> Ints:
         """Among the varying numbers. With two knots, the rank is the column over again."""
-        return np.flatnonzero(self._n_knots > 2) if self.basis == "rank" else np.empty(0, np.intp)
-
-    @cached_property
-    def _paired(self) -> Ints:
-        """Among the varying numbers. Where there are too many, those with the most knots."""
-        if self.interactions != "pairs":
-            return np.empty(0, np.intp)
-        if self.basis != "rank":
-            return np.arange(len(self._varying))[:MAX_PAIRED]
-        return np.sort(np.argsort(-self._n_knots, kind="stable")[:MAX_PAIRED])
+        return np.flatnonzero(self.n_knots > 2) if self.basis == "rank" else np.empty(0, np.intp)
 
     def _first_degree(self) -> Ints:
         n_own = self.n_linear - len(self.schema.with_gaps)
@@ -222,8 +230,8 @@ class TermLayout(Sequence[Term]):
         count = density * self.n_numbers + sum(sizes) + len(self.schema.with_gaps)
         if self.basis is None:
             return count
-        count += len(self._added_ranks) + len(self._paired) * (len(self._paired) - 1) // 2
-        if self.interactions is not True:
+        count += len(self._added_ranks) + len(self.products)
+        if not self.interactions:
             return count + density * int(np.maximum(self.top_powers - 1, 0).sum())
         # The terms of degree k are the coefficient of tᵏ in ∏ (1 + size * (t + ... + t^top)).
         columns: Counter[tuple[float, int]] = Counter((size, 1) for size in sizes)
@@ -238,7 +246,3 @@ class TermLayout(Sequence[Term]):
                 if repeats := repeats // 2:
                     polynomial = np.convolve(polynomial, polynomial)[: self.degree + 1]
         return count + sum(product[2:])
-
-
-def _pairs(count: int) -> Ints:
-    return np.column_stack(np.triu_indices(count, 1))

@@ -31,6 +31,7 @@ _FUNCTIONS = {
     "odd_degrees_only": penalty.odd_degrees_only,
     "even_degrees_only": penalty.even_degrees_only,
     "by_degree": penalty.by_degree,
+    "by_degree_squared": penalty.by_degree_squared,
 }
 _OF_THE_RUN = ("classify", "always_validate")
 

@@ -130,7 +130,13 @@ def _encoding(columns: records.ColumnsRecord, terms: records.TermsRecord) -> Enc
         knots=None if knots is None else tuple(Knots(one.values, one.ranks) for one in knots),
     )
     encoding = Encoding(
-        schema, terms.basis, terms.domain, terms.degree, terms.interactions, terms.is_sparse
+        schema,
+        terms.basis,
+        terms.domain,
+        terms.degree,
+        terms.interactions,
+        terms.is_sparse,
+        terms.products,
     )
     _require(encoding.n_terms == terms.count, "the columns make another count of terms")
     return encoding

@@ -73,8 +73,9 @@ class TermsRecord(Record, frozen=True):
     basis: Literal["legendre", "monomial", "rank"] | None
     domain: tuple[float, float] | None
     degree: Count
-    interactions: bool | Literal["pairs"]
+    interactions: bool
     is_sparse: bool
+    products: tuple[tuple[Count, ...], ...]
 
 
 class PathRecord(Record, frozen=True):

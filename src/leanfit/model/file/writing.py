@@ -61,6 +61,7 @@ def _model(model: Model) -> records.ModelRecord:
             int(encoding.degree),
             encoding.interactions,
             bool(encoding.is_sparse),
+            encoding.products,
         ),
         columns=_columns(encoding.schema),
         validation=_validation(model.validated, points) if model.validated else None,
