@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -18,10 +19,12 @@ from leanfit.arrays import Floats, Matrix
 from leanfit.atomic import StrPath
 from leanfit.errors import DataWarning
 from leanfit.model.data import Data, splits_of
+from leanfit.model.hints import forgetting
 from leanfit.model.model import Model
 from leanfit.model.settings import PENALTIES, Settings
 from leanfit.model.views import PathView, ValidationView
 from leanfit.show.summary import Summary
+from leanfit.show.watching import watching
 from leanfit.tables.frames import as_table, is_dask
 
 
@@ -40,6 +43,8 @@ class Estimator(BaseEstimator):
     basis: Any = "auto"
     interactions: bool | str = "auto"
     categorical: Any = ()
+    hints: Any = ()
+    clean: str | None = None
     cv: Any = "auto"
     scoring: str | None = None
     select: str = "best"
@@ -59,12 +64,13 @@ class Estimator(BaseEstimator):
         """
         from leanfit.model.fitting import fit_model
 
-        if is_dask(X):
-            from leanfit.model.streaming.dask_input import fit_on_dask
+        with watching(verbose=True) if self.verbose else nullcontext():
+            if is_dask(X):
+                from leanfit.model.streaming.dask_input import fit_on_dask
 
-            model = fit_on_dask(self._settings(), X, y, sample_weight, groups)
-        else:
-            model = fit_model(*self._job(X, y, sample_weight, groups))
+                model = fit_on_dask(self._settings(), X, y, sample_weight, groups)
+            else:
+                model = fit_model(*self._job(X, y, sample_weight, groups))
         settings = model.settings
         # The splits are as long as the data, and the estimator's own `cv` says what they were.
         is_plain = isinstance(settings.cv, str | int | float | None)
@@ -87,7 +93,7 @@ class Estimator(BaseEstimator):
 
     def at(self, alpha: float) -> Self:
         """The fitted model at another of `path_.alphas`, or for best subset `path_.sizes`."""
-        return copy(self)._adopt(self._fitted.at(alpha))
+        return copy(self).set_params(hints=self.hints)._adopt(self._fitted.at(alpha))
 
     def summary(self) -> Summary:
         """What was chosen, the errors to expect, and notes."""
@@ -107,6 +113,10 @@ class Estimator(BaseEstimator):
     def selected_terms_(self) -> list[str]:
         names = self._fitted.encoding.term_names
         return [names[j] for j in self._fitted.fit.columns]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"hints": forgetting(self.hints)} if "_model" in state else state
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
