@@ -1,5 +1,6 @@
 """A flag for each of the estimators' parameters, and the `Settings` that they make."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _amount = partial(flag, "Penalty, and how much of it (a list such as 0.1,1,10 is validated)")
 _shape = partial(flag, "Shaping the penalty")
 _terms = partial(flag, "Terms")
+_remedies = partial(flag, "Hints and cleaning")
 _validation = partial(flag, "Validation")
 _fitting = partial(flag, "Fitting")
 Words = list[str] | None
@@ -61,6 +63,20 @@ class ModelFlags:
     domain: Annotated[str | None, _terms("LOW,HIGH", "Legendre's range, for all columns.")] = None
     interactions: Annotated[bool | None, _terms(None, "Add products of columns.")] = None
 
+    mirror: Annotated[
+        Words, _remedies("COLUMN,...", "Negating these leaves the target as it is. Repeatable.")
+    ] = None
+    mirror_odd: Annotated[
+        Words, _remedies("COLUMN,...", "Negating these negates the target, or swaps its classes.")
+    ] = None
+    jitter: Annotated[
+        float | None, _remedies("X", "Moving numbers by X standard deviations changes nothing.")
+    ] = None
+    jitter_copies: Annotated[int | None, _remedies("N", "Of each row; 5 by default.")] = None
+    clean: Annotated[
+        str | None, _remedies("HOW", "prune or relabel suspect rows; or auto, to validate both.")
+    ] = None
+
     cv: Annotated[
         str, _validation("SCHEME", "Folds (10 by default), loo, a share such as 0.2, or none.")
     ] = "auto"
@@ -99,6 +115,7 @@ class ModelFlags:
         """For these rows, or for a stream of which they are a batch."""
         classes = data.target.classes
         settings = replace(self._settings(classes is not None), categorical=roles.categorical)
+        settings = replace(settings, hints=self._hints(data.table.names))
         if classes is not None and isinstance(settings.class_weight, dict):
             labels = {str(label): label for label in classes.tolist()}
             weights = {labels.get(name, name): x for name, x in settings.class_weight.items()}
@@ -131,6 +148,8 @@ class ModelFlags:
             degree=self._degree(),
             basis=self._basis(),
             interactions="auto" if self.interactions is None else self.interactions,
+            hints=self._hints(()),
+            clean=self.clean,
             cv=self._cv(),
             loss=self.loss or "logistic",
             **values,
@@ -151,6 +170,22 @@ class ModelFlags:
             raise InputError(f"--domain is for --basis legendre, not {self.basis}. Drop one.")
         ends: Any = numbers("domain", [self.domain], "two numbers, such as -1,1")
         return Legendre(ends)
+
+    def _hints(self, names: Sequence[str]) -> Any:
+        """A word that is itself among the columns' `names` is not split at its commas."""
+        from leanfit.model.hints import Hint, Jitter, Mirror
+
+        hints: list[Hint] = [
+            Mirror([word] if word in names else items([word]), sign)
+            for sign, words in ((1, self.mirror), (-1, self.mirror_odd))
+            for word in words or ()
+        ]
+        if self.jitter is not None:
+            copies = Jitter.copies if self.jitter_copies is None else self.jitter_copies
+            hints.append(Jitter(self.jitter, copies))
+        elif self.jitter_copies is not None:
+            raise InputError("--jitter-copies goes with --jitter. Give that too, or drop it.")
+        return hints or ()
 
     def _cv(self) -> Any:
         if (word := self.cv.lower()) in ("auto", "loo", "none"):

@@ -28,6 +28,10 @@ class Regressor(RegressorMixin, Estimator):
         Whether to add products of columns.
     categorical : list of names or positions
         Numeric columns to treat as categories.
+    hints : list of values from `leanfit.hints`
+        What you know of the target, as virtual examples.
+    clean : None, "prune", "relabel" or "auto"
+        What to do with training rows whose target looks wrong. "auto" validates all three.
     cv : "auto", int, "loo", a share to hold out, a splitter, a list of splits, or None
     scoring : None or "mae"
     select : "best" or "1se"

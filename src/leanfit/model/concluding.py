@@ -29,12 +29,12 @@ def conclude(settings: Settings, contenders: list[Contender], choice: Choice | N
     winner = contenders[choice.contender if choice else 0]
     point = choice.point if choice else len(winner.paths[FINAL]) - 1
     prepared, encoding, problem = winner.stage.prepared, winner.stage.encoding, winner.stage.problem
-    path = _with_own_intercept(winner.paths[FINAL], encoding.n_terms)
+    path = _with_own_intercept(replace(winner.paths[FINAL], alphas=winner.alphas), encoding.n_terms)
     measures, constant_error = measure(winner)
     outcomes = _outcomes(winner, point)
     variances = problem.cell_spreads.spreads(prepared.scheme.given[None])[1][0]
     return Model(
-        settings,
+        settings.without_functions(),
         prepared.task,
         encoding,
         winner.penalty,
@@ -92,9 +92,10 @@ def _validated(contenders: list[Contender], choice: Choice, outcomes: Outcomes |
     has_rivals = len(contenders) > 1 or len(winner.paths[FINAL]) > 1
     shares = _kept_shares(winner, choice.point)
     alike = (one for one in contenders if isinstance(one.penalty, L0) == is_subset)
+    cleaned_alike = (one for one in contenders if one.stage.prepared is winner.stage.prepared)
     return Validated(
         name,
-        tuple(_candidate(one, one is winner) for one in contenders),
+        tuple(_candidate(one, one is winner) for one in cleaned_alike),
         choice.point,
         winner.scores.best,
         winner.scores.one_se,
@@ -110,7 +111,7 @@ def _validated(contenders: list[Contender], choice: Choice, outcomes: Outcomes |
 def _candidate(contender: Contender, is_chosen: bool) -> Candidate:
     scores, encoding = contender.scores, contender.stage.encoding
     assert scores is not None
-    curve = contender.paths[FINAL].alphas, scores.errors, scores.standard_errors
+    curve = contender.alphas, scores.errors, scores.standard_errors
     return Candidate(contender.penalty.name, encoding.degree, encoding.n_terms, *curve, is_chosen)
 
 

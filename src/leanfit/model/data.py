@@ -25,6 +25,7 @@ class Data:
     weights: Floats
     groups: Ints | None = None
     times: Floats | None = None
+    X: Any = None  # as it was passed, for a hint's function
 
     @classmethod
     def of(
@@ -38,7 +39,7 @@ class Data:
                 "numbers of samples. Give one target for each row."
             )
         codes = None if groups is None else as_codes(groups, table.n_rows)
-        return cls(table, target, as_weights(sample_weight, table.n_rows), codes)
+        return cls(table, target, as_weights(sample_weight, table.n_rows), codes, X=X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,12 @@ class Examples:
     times: Floats | None
     positions: Ints  # among the rows as passed
     n_passed: int
+
+    def take(self, rows: Ints) -> Examples:
+        groups = None if self.groups is None else np.unique(self.groups[rows], False, True)[1]
+        times = None if self.times is None else self.times[rows]
+        own = self.table.take(rows), self.y[rows], self.weights[rows], groups, times
+        return Examples(*own, self.positions[rows], self.n_passed)
 
 
 def examples_of(settings: Settings, data: Data) -> tuple[Task, Examples, list[str]]:

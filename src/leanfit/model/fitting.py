@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import product
-
+from leanfit.model.cleaning import cleanings
 from leanfit.model.concluding import conclude
 from leanfit.model.contenders import Contender, contend
 from leanfit.model.data import Data
-from leanfit.model.degrees import expansions
+from leanfit.model.degrees import expansions, penalties_for
+from leanfit.model.hinting import with_hints
 from leanfit.model.model import Model
 from leanfit.model.preparing import Prepared, prepare
 from leanfit.model.settings import Settings
@@ -20,7 +20,7 @@ from leanfit.validation.selection import Choice, choose
 def fit_model(settings: Settings, data: Data) -> Model:
     settings.check()
     with cores(settings.n_jobs):
-        return fit_prepared(settings, prepare(settings, data))
+        return fit_prepared(settings, with_hints(settings, data, prepare(settings, data)))
 
 
 def fit_prepared(settings: Settings, prepared: Prepared) -> Model:
@@ -30,20 +30,24 @@ def fit_prepared(settings: Settings, prepared: Prepared) -> Model:
 
 def run_contenders(settings: Settings, prepared: Prepared) -> list[Contender]:
     """Simplest first."""
-    n_held = prepared.n_rows if prepared.examples else 0
-    stages = stages_for(settings, prepared, expansions(settings, prepared.encoding, n_held))
+    encodings = expansions(settings, prepared)
+    ways = cleanings(settings, prepared, encodings)
+    stages = [stage for way in ways for stage in stages_for(settings, way, encodings)]
     n_searches = len(stages) * sum(isinstance(penalty, L0) for penalty in settings.penalties)
     return stages[-1].problem.design.each(
         lambda entry: contend(settings, *entry, time_share=1 / max(1, n_searches)),
-        product(stages, settings.penalties),
+        [(stage, one) for stage in stages for one in penalties_for(settings, stage.encoding)],
     )
 
 
 def choose_among(settings: Settings, contenders: list[Contender]) -> Choice | None:
-    """None where nothing was validated. `degree="auto"` leaves degree 1 only for a clear gain."""
+    """None where nothing was validated. Each "auto" leaves the plain fit only for a clear gain."""
     scores = [contender.scores for contender in contenders if contender.scores]
     if not scores:
         return None
     first = contenders[0].stage
-    n_favoured = sum(contender.stage is first for contender in contenders) * (not settings.degrees)
+    n_favoured = sum(
+        one.stage.prepared is first.prepared if settings.degrees else one.stage is first
+        for one in contenders
+    )
     return choose(scores, first.prepared.scheme.choosers, settings.select, n_favoured)

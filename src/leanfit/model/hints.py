@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from leanfit.errors import InputError
 
@@ -81,6 +81,20 @@ class Invariant:
 
 
 Hint: TypeAlias = Mirror | Jitter | Invariant
+
+
+def forgetting(hints: Any) -> Any:
+    """The `hints` of a fitted estimator as it is pickled, which must not need their functions."""
+    if isinstance(hints, list | tuple):
+        return type(hints)(map(forgetting, hints))
+    return Invariant(_forgotten) if isinstance(hints, Invariant) else hints
+
+
+def _forgotten(X: Any) -> NoReturn:
+    raise InputError(
+        "Invariant's function was not kept when this fitted model was pickled or copied. "
+        "To fit it again, set hints again."
+    )
 
 
 def _is_whole(value: Any) -> bool:

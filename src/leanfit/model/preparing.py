@@ -32,6 +32,7 @@ class Prepared:
     n_rows: int
     examples: Examples | None  # where the rows are in memory
     notes: tuple[str, ...]
+    signs: tuple[int, ...] = (1,)  # of the target: in the given rows, and in each virtual copy
 
 
 def prepare(settings: Settings, data: Data) -> Prepared:
@@ -45,7 +46,7 @@ def prepare(settings: Settings, data: Data) -> Prepared:
         ranks=ranks,
         degree=degree,
     )
-    design = partial(_design, examples, scheme)
+    design = partial(design_of, examples, scheme)
     all_notes = (*data.table.notes, *notes, *learned)
     return Prepared(task, encoding, scheme, design, len(examples.y), examples, all_notes)
 
@@ -66,11 +67,13 @@ def scheme_for(settings: Settings, task: Task, examples: Examples) -> Scheme:
                 "Drop one, or give --cv a number of periods or a share to hold out."
             )
         return schemes.in_time(layout, examples.times, None if is_auto else float(cv), rng)
+    if settings.clean and isinstance(cv, str) and cv == "loo":
+        return schemes.each_left_out(layout)
     if isinstance(cv, str | Real):
         return schemes.shuffled(cv, layout, rng)
     return from_splits(cv, examples.n_passed, examples.positions, layout, rng)
 
 
-def _design(examples: Examples, scheme: Scheme, encoding: Encoding) -> Design:
+def design_of(examples: Examples, scheme: Scheme, encoding: Encoding) -> Design:
     X = encoding.matrix(examples.table)
     return InMemory(Rows(X, examples.y, examples.weights, scheme.cells))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from leanfit.arrays import Floats
 from leanfit.errors import InputError, suggest
+from leanfit.model.hints import Hint, Invariant
 from leanfit.problem.penalty import L0, L1, L2, Elastic, Penalty, Unpenalized
 from leanfit.tables.bases import Basis, Legendre, Monomial, Rank
 from leanfit.tables.profiles import check_degree
@@ -51,6 +52,8 @@ class Settings:
     basis: Any = "auto"
     interactions: Any = "auto"
     categorical: Any = ()
+    hints: Any = ()
+    clean: str | None = None
     cv: Any = "auto"
     scoring: str | None = None
     select: Select = "best"
@@ -67,6 +70,7 @@ class Settings:
     def check(self) -> None:
         """Refuse whatever is wrong before the data are looked at."""
         _one_of("select", self.select, ("best", "1se"))
+        _one_of("clean", self.clean, (None, "prune", "relabel", "auto"))
         _one_of("loss", self.loss, ("logistic", "squared"))
         _one_of("target_transform", self.target_transform, (None, "log"))
         _one_of("interactions", self.interactions, ("auto", True, False))
@@ -85,7 +89,7 @@ class Settings:
             )
         self._check_cv()
         self._check_conflicts()
-        _ = self.named_basis, self.seed
+        _ = self.named_basis, self.seed, self.hint_list
 
     @cached_property
     def amount(self) -> tuple[AmountName, Floats] | None:
@@ -136,6 +140,21 @@ class Settings:
         return _BASES.get(self.basis)
 
     @cached_property
+    def hint_list(self) -> list[Hint]:
+        hints = [] if self.hints is None else _as_list(self.hints)
+        if strays := [hint for hint in hints if not isinstance(hint, Hint)]:
+            raise InputError(
+                f"hints holds {strays[0]!r}, which is not a hint. "
+                "Give Mirror, Jitter or Invariant from leanfit.hints."
+            )
+        return hints
+
+    def without_functions(self) -> Settings:
+        """As a fitted model keeps them, so that it can be saved and pickled."""
+        kept = [hint for hint in self.hint_list if not isinstance(hint, Invariant)]
+        return self if len(kept) == len(self.hint_list) else replace(self, hints=kept)
+
+    @cached_property
     def seed(self) -> int:
         state = self.random_state
         if _is_whole(state) and state >= 0:
@@ -162,7 +181,8 @@ class Settings:
 
     @property
     def _has_rivals(self) -> bool:
-        return len(self.penalties) > 1 or self.degrees is None or len(self.degrees) > 1
+        has_degrees = self.degrees is None or len(self.degrees) > 1
+        return len(self.penalties) > 1 or has_degrees or self.clean == "auto"
 
     @property
     def _is_unpenalized(self) -> bool:
@@ -203,6 +223,11 @@ class Settings:
             )
         if not self.classify and self.class_weight is not None:
             raise InputError("class_weight is for classes, and this is a regression. Drop it.")
+        if self.clean == "auto" and self.cv is None:
+            raise InputError(
+                "With cv=None nothing can tell whether cleaning helps. "
+                "Give clean='prune' or 'relabel', or let cv validate it."
+            )
         if self._has_rivals and self.cv is None:
             raise InputError(
                 "With cv=None nothing can choose among several penalties or degrees. "

@@ -47,6 +47,10 @@ class Task:
         with np.errstate(over="ignore"):
             return np.exp(predictor[0]) if self.is_log else predictor[0]
 
+    def targets(self, y: Floats) -> NDArray[Any]:
+        """The reverse of `fitted_values`: numbers in the target's units, or labels."""
+        return self.predictions(y[None]) if self.classes is None else self.classes[y.astype(int)]
+
     def fitted_values(self, target: Target) -> Floats:
         """A target as the loss sees it: numbers, their logarithms, or positions among `classes`."""
         if self.classes is not None and target.classes is not None:

@@ -146,6 +146,15 @@ def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> Any:
     return tuple(map(operator.add, left, right))
 
 
+def stacked(parts: list[Matrix]) -> Matrix:
+    """One run of rows below another: sparse if all of them are."""
+    if any(isinstance(part, np.ndarray) for part in parts):
+        return np.vstack([dense(part) for part in parts])
+    from scipy import sparse
+
+    return sparse.vstack(parts, format="csr")
+
+
 def dense(X: Matrix) -> Floats:
     """A run of rows as a float64 array."""
     return np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)

@@ -142,6 +142,21 @@ def leave_one_out(layout: Layout) -> Scheme:
     )
 
 
+def each_left_out(layout: Layout) -> Scheme:
+    """Leave-one-out with a fit of its own for each row, for training sets that differ by more."""
+    scheme, n_rows = leave_one_out(layout), layout.n_rows
+    if not scheme.is_leave_one_out:
+        return scheme
+    if n_rows > _MOST_LEFT_OUT_SETS:
+        raise InputError(
+            f"Cleaning without each of {n_rows:,} rows would take as many fits, and the limit is "
+            f"{_MOST_LEFT_OUT_SETS:,}. Give cv a number of folds."
+        )
+    return Scheme(
+        Folds.partition(n_rows), np.arange(n_rows), scheme.choosers, scheme.name, scheme.method
+    )
+
+
 def held_out_share(layout: Layout, share: float, rng: np.random.Generator) -> Scheme:
     _require_units(layout, 2)
     units = layout if layout.groups is None else Layout(layout.n_units)

@@ -27,6 +27,10 @@ def cannot_stream(what: str, why: str, alternative: str) -> InputError:
 
 
 def check_settings(settings: Settings) -> None:
+    if settings.hint_list:
+        raise cannot_stream("A hint", "it copies every row", "Drop it: many rows need none")
+    if settings.clean:
+        raise cannot_stream("clean", "it keeps a verdict on every row for every fold", "Drop it")
     if settings.scoring == "auc":
         raise cannot_stream(
             "scoring='auc'",
