@@ -14,7 +14,7 @@ from leanfit.model.settings import AMOUNTS
 from leanfit.show import wording
 from leanfit.show.listings import LeadingTerm, Subset, leading_terms, subsets
 from leanfit.show.terminal import columns, labelled, line, sections
-from leanfit.show.text import counted, figure, short
+from leanfit.show.text import figure, short
 
 if TYPE_CHECKING:
     from leanfit.show.summary import Summary
@@ -52,7 +52,7 @@ def _choice(summary: Summary, model: Model) -> RenderableType:
     values = {name: getattr(summary, name) for name in AMOUNTS}
     # Six digits of alpha are enough to name its point of the path.
     amounts = [
-        f"{name} {figure(value, 6 if name == 'alpha' else 4)}"
+        f"{name}={figure(value, 6 if name == 'alpha' else 4)}"
         for name, value in values.items()
         if value is not None
     ]
@@ -60,7 +60,7 @@ def _choice(summary: Summary, model: Model) -> RenderableType:
         [
             ("Chosen", wording.what_was_chosen(model)),
             ("Why", wording.why_it_was_chosen(model)),
-            ("Amount", ", ".join(amounts)),
+            ("Amount", "  ".join(amounts)),
             ("Proof", wording.certificate(model)),
         ]
     )
@@ -89,7 +89,7 @@ def _errors(summary: Summary, model: Model, more: Sequence[tuple[str, float]]) -
     header = [task.error_name.capitalize().replace("auc", "AUC"), "", *["root"] * has_root]
     header.append("approximate 95% interval" * bool(interval))
     marked = None if summary.e_out is None else 1
-    return columns(header, rows, "<>" + ">" * has_root + "<", marked)
+    return columns(header, rows, "~>" + ">" * has_root + "~", marked)
 
 
 def _terms(model: Model) -> list[RenderableType]:
@@ -107,16 +107,16 @@ def _terms(model: Model) -> list[RenderableType]:
         bar = "#" * round(_LONGEST_BAR * term.effect / largest) if len(names) == 1 else ""
         share = [f"{term.kept_share:.0%}"] if has_shares else []
         weights = _weights(term.weights, labels)
-        return [short(term.name, 120), *weights, figure(term.effect, 3), *share, bar]
+        return [short(term.name, 120), *weights, figure(term.effect, 3), bar, *share]
 
-    header = ["Term", *names, "effect", *["of folds"] * has_shares, ""]
+    header = ["Term", *names, "effect", "", *["kept by folds"] * has_shares]
     rows = [*map(cells, terms)]
     if model.settings.fit_intercept:
         rows.append(["(intercept)", *_weights(intercepts, labels)])
     legend = [wording.how_to_read_weights(model)] * bool(terms)
     if n_used > len(terms):
         legend.insert(0, f"These are the {len(terms)} largest effects of {n_used:,}.")
-    table = columns(header, rows, "<" + ">" * (len(header) - 2) + "<")
+    table = columns(header, rows, "~" + ">" * len(names) + "><" + ">" * has_shares)
     return [table, line(" ".join(legend), "dim")] if legend else [table]
 
 
@@ -135,19 +135,18 @@ def _subsets(model: Model) -> list[RenderableType]:
     is_validated = model.validated is not None
     rows = [
         [
-            f"{'* ' * (k == point)}{found[k].size}",
+            str(found[k].size),
             _members(found[k], found[above] if above is not None else None),
             figure(found[k].e_in),
             *([figure(found[k].validation_error or 0)] if is_validated else []),
-            "yes" if found[k].proved else "no",
+            ("yes" if found[k].proved else "no") + " *" * (k == point),
         ]
         for above, k in zip([None, *shown], shown, strict=False)
     ]
     header = ["Size", "terms", "E_in", *["validation error"] * is_validated, "proved"]
-    table = columns(header, rows, "><" + ">" * (len(header) - 2), shown.index(point))
-    if len(shown) == len(found):
-        return [table]
-    return [table, line(f"These are {len(shown)} of the {counted(len(found), 'size')}.", "dim")]
+    table = columns(header, rows, ">~>" + ">" * is_validated + "<", shown.index(point))
+    cut = f" These are {len(shown)} of the {len(found)} sizes." * (len(shown) < len(found))
+    return [table, line(f"* marks the model's size.{cut}", "dim")]
 
 
 def _members(subset: Subset, above: Subset | None) -> str:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -30,11 +30,11 @@ def labelled(paragraphs: Iterable[tuple[str, str]]) -> Table:
 def columns(
     header: Sequence[str], rows: Iterable[Sequence[str]], alignment: str, marked: int | None = None
 ) -> Table:
-    """`alignment` has for each column `>` for figures, which are never cut, or `<` for words."""
+    """`alignment` has for each column `>` or `<`, or `~` for the words that may be wrapped."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for name, side in zip(header, alignment, strict=True):
-        justify = "right" if side == ">" else "left"
-        table.add_column(line(name), justify=justify, no_wrap=side == ">", overflow="fold")  # type: ignore[arg-type]
+        justify: JustifyMethod = "right" if side == ">" else "left"
+        table.add_column(line(name), justify=justify, no_wrap=side != "~", overflow="fold")
     for position, row in enumerate(rows):
         table.add_row(*map(line, row), style="bold cyan" if position == marked else None)
     return table

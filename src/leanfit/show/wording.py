@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
 from leanfit.errors import listed
 from leanfit.model.model import Candidate, Model, Validated
-from leanfit.show.text import counted, figure, percent
+from leanfit.show.text import counted, figure, percent, short
 
 _PENALTY_NAMES = {
     "ridge": "ridge",
@@ -38,9 +37,10 @@ def what_was_chosen(model: Model) -> str:
         products = " and their products" * bool(encoding.interactions or encoding.products)
         name += f" at degree {encoding.degree} ({_BASIS_NAMES[encoding.basis]}{products})"
     n_used, terms = len(model.fit.columns), counted(encoding.n_terms, "term")
-    share = f"{n_used or 'none':{',' if n_used else ''}} of the {terms}"
-    if n_used == encoding.n_terms:
-        share = f"all {terms}" if n_used > 1 else terms
+    if n_used < encoding.n_terms:
+        share = f"{n_used:,} of the {terms}" if n_used else f"none of the {terms}"
+    else:
+        share = {1: "its one term", 2: "both terms"}.get(n_used, f"all {terms}")
     return f"{name[0].upper()}{name[1:]}, with {share}."
 
 
@@ -58,40 +58,42 @@ def why_it_was_chosen(model: Model) -> str:
         return (
             f"It was asked for. Validation chose {'size' if model.is_subset else 'alpha'} {chosen}."
         )
+    error = figure(errors[point])
+    rivals = listed([f"{figure(least)} for {name}" for name, least in _rivals(validated).items()])
     if model.settings.select == "1se" and point != validated.best:
-        first = (
+        return (
             f"It is the simplest within one standard error of the best {amount} in "
-            f"{validated.scheme}: {figure(errors[point])} against {figure(errors.min())}."
+            f"{validated.scheme}: {error}, against {figure(errors.min())}."
+            + f" The least were {rivals}."
+            * bool(rivals)
         )
-    else:
-        among = f"Of {len(errors)} values of {amount}, it" if len(errors) > 1 else "It"
-        verb = "the least error" if len(errors) > 1 else "this error"
-        first = f"{among} had {verb} in {validated.scheme}: {figure(errors[point])}."
-    return " ".join([first, *_rivals(validated)])
+    against = f", against {rivals}" if rivals else ""
+    if min(one.error for one in validated.candidates) < errors[point] * (1 - 1e-9):
+        return (
+            f"Its error in {validated.scheme} was {error}{against}. The simpler terms stay, "
+            "since that gain is within its standard error."
+        )
+    among = f" of {len(errors)} {amount}s" if len(errors) > 1 else ""
+    return f"It had the least error{among} in {validated.scheme}: {error}{against}."
 
 
-def _rivals(validated: Validated) -> Iterator[str]:
-    winner, candidates = validated.winner, validated.candidates
-    on_same_terms = [one for one in candidates if _terms(one) == _terms(winner)]
-    others = [
-        f"{_PENALTY_NAMES[name]} {figure(min(o.error for o in on_same_terms if o.penalty == name))}"
-        for name in dict.fromkeys(one.penalty for one in on_same_terms)
-        if name != winner.penalty
-    ]
-    plain, best = min(map(_terms, candidates)), min(candidates, key=lambda one: one.error)
-    rest = [one for one in candidates if _terms(one) != _terms(winner)]
-    if _terms(winner) != plain:
-        rest = [one for one in rest if _terms(one) == plain]
-    if rest:
-        rival = min(rest, key=lambda one: one.error)
-        name = f"degree {rival.degree}" + " with products" * (rival.degree == winner.degree)
-        if _terms(winner) != plain and rival.degree == winner.degree:
-            name = "the plain columns"
-        others.append(f"{name} {figure(rival.error)}")
-    if others:
-        yield f"The best of the others: {listed(others)}."
-    if best.error < winner.error * (1 - 1e-9):
-        yield "That gain is within its standard error, so the simpler terms stay."
+def _rivals(validated: Validated) -> dict[str, float]:
+    """The least error of each other penalty on the winner's terms, and of one other set of terms.
+
+    That is the simplest set, or where the simplest won, the best of the rest.
+    """
+    winner = validated.winner
+    rivals: dict[str, float] = {}
+    best_first = sorted(validated.candidates, key=lambda one: one.error)
+    for one in best_first:
+        if _terms(one) == _terms(winner) and one.penalty != winner.penalty:
+            rivals.setdefault(_PENALTY_NAMES[one.penalty], one.error)
+    simplest = min(map(_terms, best_first))
+    for one in best_first:
+        if _terms(one) != _terms(winner) and simplest in (_terms(one), _terms(winner)):
+            name = f"degree {one.degree}" if one.degree != winner.degree else f"{one.n_terms} terms"
+            return rivals | {name: one.error}
+    return rivals
 
 
 def _terms(candidate: Candidate) -> tuple[int, int]:
@@ -129,6 +131,8 @@ def outlook(model: Model, e_out: float | None, interval: tuple[float, float] | N
     if model.task.is_log and e_out < 1:
         miss = e_out if model.task.scoring == "mae" else math.sqrt(e_out)
         return f"{gain}, and a typical miss of {percent(math.expm1(miss))}."
+    if model.measures.e_in[model.point] < e_out / 2 and e_out > constant / 100:
+        return f"{gain}. E_in is far lower still, so more rows would help."
     return f"{gain}."
 
 
@@ -139,8 +143,10 @@ def how_to_read_weights(model: Model) -> str:
     elif len(task.classes) > 2:
         moved = "a class's score"
     else:
-        moved = f"the {'score' if task.is_squared else 'log odds'} of {task.classes.tolist()[1]!r}"
+        label = task.classes.tolist()[1]
+        named = f"{task.target}={label}" if task.target else f"class {label}"
+        moved = f"the {'score' if task.is_squared else 'log odds'} of {short(named)}"
     return (
-        f"A weight is the change in {moved} for one unit of its term, and the effect is that for "
+        f"A weight is what one unit of its term adds to {moved}; an effect is the size of that for "
         "one standard deviation."
     )
