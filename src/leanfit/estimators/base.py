@@ -105,6 +105,12 @@ class Estimator(BaseEstimator):
 
         save_model(self._fitted, path)
 
+    def report(self, path: StrPath) -> None:
+        """Write the errors, curves and weights as one HTML file that stands alone."""
+        from leanfit.show.report import write_report
+
+        write_report(self._fitted, path)
+
     @property
     def terms_(self) -> list[str]:
         return list(self._fitted.encoding.term_names)
@@ -117,6 +123,20 @@ class Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         return state | {"hints": forgetting(self.hints)} if "_model" in state else state
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """Once fitted, a summary takes the place of scikit-learn's diagram in a notebook."""
+        from leanfit.show.notebook import notebook_view
+
+        diagram = super()._repr_html_  # an AttributeError under set_config(display="text")
+        if not self.__sklearn_is_fitted__():
+            return diagram
+        return lambda: notebook_view(self._fitted, repr(self))
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **html}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

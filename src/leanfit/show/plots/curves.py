@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from leanfit.arrays import Floats
@@ -29,19 +29,19 @@ def draw_errors_along(
         ax.fill_between(x, low, high, color=style.OUT_OF_SAMPLE, alpha=0.15, linewidth=0)
     else:
         ax.vlines(x, low, high, color=style.OUT_OF_SAMPLE, linewidth=1.2)
-    scale_errors(ax, np.append(e_out, e_in), constant_error)
+    scale_errors(ax, e_out, e_in, constant_error)
     return lines
 
 
-def scale_errors(ax: Axes, errors: Floats, constant_error: float) -> None:
-    """Errors far above a constant's would flatten the rest, and so get a logarithmic axis."""
-    positive = errors[np.isfinite(errors) & (errors > 0)]
-    if len(positive) and positive.max() > 5 * constant_error > 0:
-        low = np.clip(positive.min(), 1e-4 * constant_error, constant_error)
-        high = min(positive.max(), 1e9 * constant_error)
+def scale_errors(ax: Axes, e_out: Floats, e_in: Floats, constant_error: float) -> None:
+    """Where the large errors would flatten those near the least, the axis is logarithmic."""
+    least = max(e_out.min(), 1e-6 * constant_error)
+    if e_out.min() > 0 and e_out.max() > 5 * least:
+        low = np.clip(e_in.min(), min(least, constant_error or least) / 20, least)
+        high = min(e_out.max(), 1e9 * least)
         margin = (high / low) ** 0.05
-        ax.set_ylim(low / margin, high * margin)
         ax.set_yscale("log")
+        ax.set_ylim(low / margin, high * margin)
         plain_powers(ax.yaxis)
     else:
         ax.yaxis.set_major_formatter(PlainNumbers())
@@ -50,10 +50,10 @@ def scale_errors(ax: Axes, errors: Floats, constant_error: float) -> None:
 def plain_powers(axis: Axis) -> None:
     """Ticks such as 0.01 and 1e-06 on a logarithmic axis, unless it spans too little for that."""
     low, high = axis.get_view_interval()
-    if low > 0 and high < 30 * low:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if low > 0 and high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4 * low else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
 
 
 def marker_for(n_points: int) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +12,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from leanfit.arrays import Floats
 from leanfit.model.model import Model
 from leanfit.show import style
-from leanfit.show.plots.labels import legend_on_top, name_axes, short
+from leanfit.show.plots.labels import legend_on_top, name_axes
+from leanfit.show.text import short
 from leanfit.show.plots.rows import Rows, draw_confusion, draw_dots, draw_predictions, plain_ticks
 from leanfit.tables.matching import Match
 from leanfit.tables.schema import Schema
@@ -69,26 +69,34 @@ def _draw_curve(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:
     grid = np.linspace(x.min(), x.max(), 400)
     predictor = predictor_at(model, {0: grid})
     if task.classes is None:
-        seen = np.exp(rows.y) if task.is_log else rows.y
-        curve = task.predictions(predictor)
-        handles = [draw_dots(ax, x[:, 0], seen), *ax.plot(grid, curve, color=style.VERMILION)]
-        names, y_name = ["data", "fit"], rows.target_name
+        seen, curve = np.exp(rows.y) if task.is_log else rows.y, task.predictions(predictor)
+        draw_dots(ax, x[:, 0], seen, label="data")
+        ax.plot(grid, curve, color=style.VERMILION, label="fit")
         # An overfitted curve may leave the frame, and must not flatten the data.
         if (reach := np.ptp(seen) / 2) and np.ptp(curve) > 4 * reach:
             ax.set_ylim(seen.min() - reach, seen.max() + reach)
     else:
-        curves, aims = task.loss.mean(predictor), task.loss.targets(rows.y)
-        handles, names = [], [short(name, 24) for name in rows.class_names[-len(curves) :]]
-        for k, (curve, aim) in enumerate(zip(curves, aims, strict=True)):
-            own = np.flatnonzero((aim == 1) | (len(curves) == 1))
-            draw_dots(ax, x[own, 0], aim[own] + 0.04 * k, color=style.PALETTE[k])
-            handles += ax.plot(grid, curve, color=style.PALETTE[k])  # type: ignore[arg-type]
-        y_name = "score" if task.is_squared else "probability"
+        _draw_classes_along(ax, x[:, 0], rows, grid, task.loss.mean(predictor))
     plain_ticks(ax)
     show_dates(ax.xaxis, schema, 0)
+    y_name = rows.target_name if task.classes is None else rows.output_name
     name_axes(ax, short(schema.name(schema.numbers[0])), y_name)
-    legend_on_top(ax, handles, names)
     return ax
+
+
+def _draw_classes_along(ax: Axes, x: Floats, rows: Rows, grid: Floats, curves: Floats) -> None:
+    if not rows.task.is_squared:
+        ax.set_yticks([0, 0.25, 0.5, 0.75, 1])
+    if len(curves) == 1:
+        draw_dots(ax, x, rows.task.loss.targets(rows.y)[0], label="data")
+        ax.plot(grid, curves[0], color=style.VERMILION, label="fit")
+        return
+    lines = []
+    for k, (curve, color) in enumerate(zip(curves, style.PALETTE, strict=False)):
+        own = x[rows.y == k]
+        draw_dots(ax, own, np.full(len(own), 1.04 + 0.04 * k), color=color)
+        lines += ax.plot(grid, curve, color=color)
+    legend_on_top(ax, lines, [short(name, 24) for name in rows.class_names])
 
 
 def _draw_regions(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:
@@ -98,7 +106,7 @@ def _draw_regions(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:
     scores = predictor_at(model, {0: across.ravel(), 1: up.ravel()})
     scores = np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
     handles = []
-    for k, color, marker in zip(range(len(names)), style.PALETTE, cycle(_MARKERS)):
+    for k, color, marker in zip(range(len(names)), style.PALETTE, _MARKERS, strict=False):
         lead = (scores[k] - np.delete(scores, k, axis=0).max(axis=0)).reshape(across.shape)
         if lead.max() > 0:
             ax.contourf(across, up, lead, [0, 2 * lead.max()], colors=[color], alpha=0.12)

@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter
 
-_LETTER = 0.6  # the usual width of one, as a share of the font size
+from leanfit.show.text import width
 
-
-def short(name: str, most: int = 40) -> str:
-    """On one line, and without its middle if it is wider than `most` letters."""
-    name = "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in name)
-    if _width(name) <= most:
-        return name
-    kept = max(1, len(name) * (most - 1) // _width(name) // 2)
-    return f"{name[:kept]}…{name[-kept:]}"
+_LETTER = 0.56  # the usual width of one, as a share of the font size
 
 
 def as_typed(texts: Iterable[str]) -> dict[str, Any]:
@@ -46,8 +39,11 @@ class PlainNumbers(Formatter):
     """Ticks such as 0.01 and 250,000: whole in themselves, with no factor or offset elsewhere."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        x = 0.0 if abs(x) < 1e-12 * max(map(abs, self.locs), default=0) else x
-        return self.fix_minus(f"{x:,.10g}" if abs(x) >= 1e4 else f"{x:.10g}")
+        assert self.axis is not None
+        is_rounding = abs(x) < 1e-12 * max(map(abs, self.axis.get_view_interval()))
+        return self.fix_minus(
+            "0" if is_rounding else f"{x:,.10g}" if abs(x) >= 1e4 else f"{x:.10g}"
+        )
 
 
 def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> float:
@@ -58,11 +54,9 @@ def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> flo
     if not names:
         return 1.0
     size = font_manager.FontProperties(size="small").get_size_in_points()
-    width, height = ax.bbox.size * 72 / ax.figure.dpi / size
-    widths = [_LETTER * _width(name) + 3.2 for name in names]
-    n_rows = next(
-        (n for n in range(1, len(names)) if _legend_width(widths, n) <= width), len(names)
-    )
+    room, height = ax.bbox.size * 72 / ax.figure.dpi / size
+    widths = [_LETTER * width(name) + 3.2 for name in names]
+    n_rows = next((n for n in range(1, len(names)) if _legend_width(widths, n) <= room), len(names))
     legend = ax.legend(
         handles,
         names,
@@ -79,18 +73,16 @@ def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> flo
     legend.set_in_layout(False)
     for text in legend.get_texts():
         text.update(as_typed(names))
+    for handle in filter(None, legend.legend_handles):
+        handle.set_alpha(1)
     share = min(0.5, (1.35 * n_rows + 0.6) / height)
     top = (ax.transScale + ax.transLimits).inverted().transform((0.5, 1 / (1 - share)))[1]
-    ax.set_ylim(top=top)
+    ax.set_ylim(top=top, auto=None)  # what the user draws later may still widen the view
     return 1 - share
 
 
 def _legend_width(widths: Sequence[float], n_rows: int) -> float:
-    return math.ceil(len(widths) / n_rows) * max(widths) if n_rows > 1 else sum(widths)
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    return sum(max(column) for column in np.array_split(widths, math.ceil(len(widths) / n_rows)))
 
 
 @cache

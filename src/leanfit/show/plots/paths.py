@@ -6,39 +6,42 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from leanfit.arrays import Floats
 from leanfit.model.model import Candidate, Model
 from leanfit.show import style
 from leanfit.show.plots import curves
-from leanfit.show.plots.labels import PlainNumbers, name_axes, name_ticks, short
+from leanfit.show.plots.labels import PlainNumbers, name_axes, name_ticks
+from leanfit.show.text import short
 
 MOST_LINES = 60
+_MOST_BARS = 12
+_EFFECT = "weight × standard deviation"
 
 
 def draw_weights(ax: Axes, model: Model) -> Axes:
-    path, classes = model.path, model.task.classes
+    """A line for each weight; a path of one point has a bar for each instead."""
+    path = model.path
     effects = (path.weights * model.spreads).reshape(len(path), -1)
     # The model's own terms come first, and then those that only a weaker penalty lets in.
     order = np.lexsort((-np.abs(effects).max(axis=0), -np.abs(effects[model.point])))
-    order = order[effects.any(axis=0)[order]]
-    lines, marker = [], curves.marker_for(len(path))
-    for rank, k in enumerate(order[:MOST_LINES].tolist()):
-        output, column = divmod(k, len(path.columns))
-        name = short(model.encoding.term_names[path.columns[column]])
-        if classes is not None and len(classes) > 2:
-            name = f"{short(name, 30)} ({short(str(classes[output]), 12)})"
-        (line,) = ax.plot(path.alphas, effects[:, k], marker=marker, label=name)
-        if rank < len(style.PALETTE):
-            line.set(color=style.PALETTE[rank], linewidth=1.8, markersize=4, zorder=3)
-            lines.append(line)
-        else:
-            line.set(color=style.GREY, linewidth=0.7, markersize=2, alpha=0.45)
-    if not lines:
-        ax.text(0.5, 0.6, "Every weight is 0.", ha="center", transform=ax.transAxes)
-        ax.plot(path.alphas, np.zeros(len(path)), color=style.GREY)
+    order = order[effects.any(axis=0)[order]][: MOST_LINES if len(path) > 1 else _MOST_BARS]
+    names = [_weight_name(model, k) for k in order.tolist()]
+    if not names:
+        ax.text(0.5, 0.5, "Every weight is 0.", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[], xlabel="alpha", ylabel=_EFFECT)
+        return ax
+    if len(path) == 1:
+        return _draw_bars(ax, effects[0, order], names)
+    lines = ax.plot(path.alphas, effects[:, order], marker=curves.marker_for(len(path)))
+    for line, name in zip(lines, names, strict=True):
+        line.set(label=name, color=style.GREY, linewidth=0.7, markersize=2, alpha=0.45)
+    for line, color in zip(lines, style.PALETTE, strict=False):
+        line.set(color=color, linewidth=1.8, markersize=4, alpha=1, zorder=3)
     ax.axhline(0, color=style.GREY, linewidth=0.6, zorder=1)
     ax.yaxis.set_major_formatter(PlainNumbers())
-    name_axes(ax, _strength_axis(ax, model), "weight × its term's spread")
-    return curves.finish(ax, lines, curves.mark_model(ax, path.alphas[model.point]))
+    name_axes(ax, _strength_axis(ax, model), _EFFECT)
+    mark = curves.mark_model(ax, path.alphas[model.point])
+    return curves.finish(ax, lines[: len(style.PALETTE)], mark)
 
 
 def draw_errors(ax: Axes, model: Model) -> Axes:
@@ -55,6 +58,26 @@ def draw_errors(ax: Axes, model: Model) -> Axes:
     return curves.finish(ax, [*lines, mark], mark)
 
 
+def _weight_name(model: Model, k: int) -> str:
+    """`k` counts along outputs × the path's columns."""
+    output, column = divmod(k, len(model.path.columns))
+    name, classes = model.encoding.term_names[model.path.columns[column]], model.task.classes
+    if classes is None or len(classes) == 2:
+        return short(name)
+    return f"{short(name, 36)} → {short(str(classes[output]), 12)}"
+
+
+def _draw_bars(ax: Axes, effects: Floats, names: list[str]) -> Axes:
+    colors = [style.BLUE if effect > 0 else style.VERMILION for effect in effects]
+    ax.barh(range(len(names)), effects, height=0.6, color=colors)
+    ax.axvline(0, color=style.GREY, linewidth=0.6)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.xaxis.set_major_formatter(PlainNumbers())
+    name_ticks(ax.yaxis, names)
+    name_axes(ax, _EFFECT, "term")
+    return ax
+
+
 def _draw_candidates(ax: Axes, model: Model, candidates: tuple[Candidate, ...]) -> Axes:
     errors = np.array([one.error for one in candidates])
     doubts = np.array([one.standard_errors[one.errors.argmin()] for one in candidates])
@@ -69,7 +92,7 @@ def _draw_candidates(ax: Axes, model: Model, candidates: tuple[Candidate, ...]) 
         name_ticks(ax.xaxis, names, rotation=30, ha="right", rotation_mode="anchor")
     ax.set_xlim(-0.5, len(candidates) - 0.5)
     name_axes(ax, "degree" if by_degree else "candidate", model.task.error_name)
-    curves.scale_errors(ax, errors, model.constant_error)
+    curves.scale_errors(ax, errors, errors - doubts, model.constant_error)
     mark = curves.mark_model(ax, [one.is_chosen for one in candidates].index(True))
     return curves.finish(ax, [dots, mark], mark)
 

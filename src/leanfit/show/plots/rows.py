@@ -17,7 +17,8 @@ from leanfit.model.data import Data
 from leanfit.model.model import Model, Outcomes
 from leanfit.model.task import Task
 from leanfit.show import style
-from leanfit.show.plots.labels import PlainNumbers, legend_on_top, name_axes, name_ticks, short
+from leanfit.show.plots.labels import PlainNumbers, legend_on_top, name_axes, name_ticks
+from leanfit.show.text import figure, short
 
 MOST_DOTS = 20_000
 _MOST_VECTOR_DOTS = 600  # more are drawn as one image, which keeps an SVG small
@@ -57,6 +58,14 @@ class Rows:
     def class_names(self) -> list[str]:
         return [] if self.task.classes is None else list(map(str, self.task.classes.tolist()))
 
+    @property
+    def output_name(self) -> str:
+        """What a classifier predicts. Two classes share one output, which speaks of the second."""
+        name = "score" if self.task.is_squared else "probability"
+        if len(self.class_names) > 2:
+            return name
+        return f"{name} of {short(f'{self.target_name}={self.class_names[1]}', 22)}"
+
     def confusion(self) -> Floats:
         """The weight of the rows of each actual class (down) and predicted class (across)."""
         n = self.task.loss.n_classes
@@ -81,21 +90,25 @@ def draw_residuals(ax: Axes, rows: Rows) -> Axes:
     task = rows.task
     predicted = task.loss.mean(rows.predictor).ravel()
     residuals = task.loss.targets(rows.y).ravel() - predicted
-    dots = draw_dots(ax, predicted, residuals)
+    draw_dots(ax, predicted, residuals)
     ax.axhline(0, color=style.GREY, linewidth=1, linestyle="--")
     plain_ticks(ax)
     if task.classes is None:
         name = f"log({rows.target_name})" if task.is_log else rows.target_name
     else:
-        name = "score" if task.is_squared else "probability"
-        name += f" of {short(rows.class_names[1], 20)}" if len(task.classes) == 2 else ""
+        name = rows.output_name
     name_axes(ax, f"predicted {name}", "residual (actual − predicted)")
-    if (n_bins := min(12, len(rows.y) // 15)) > 1:
+    if (n_bins := min(12, len(rows.y) // 15)) > 1 and np.ptp(predicted) > 0:
+        edges = np.arange(1, n_bins) / n_bins
+        if task.is_squared:  # probabilities crowd at 0 and 1, so theirs are evenly spaced instead
+            edges = np.quantile(predicted[_sample(len(predicted))], edges)
         weights = np.tile(rows.weights, len(rows.predictor))
-        edges = np.quantile(predicted[_sample(len(predicted))], np.arange(1, n_bins) / n_bins)
-        centres, means, _ = binned(predicted, residuals, weights, edges)
-        (trend,) = ax.plot(centres, means, "o-", color=style.VERMILION, markersize=3, zorder=3)
-        legend_on_top(ax, [dots, trend], ["a row", "mean of nearby rows"])
+        centres, means, counts = binned(predicted, residuals, weights, edges)
+        full = counts >= 10
+        trend = ax.plot(
+            centres[full], means[full], "o-", color=style.VERMILION, markersize=3, zorder=3
+        )
+        legend_on_top(ax, trend, ["mean of nearby rows"])
     return ax
 
 
@@ -115,14 +128,14 @@ def draw_calibration(ax: Axes, rows: Rows) -> Axes:
     ax.plot(centres, shares, "o-", color=style.BLUE, markersize=5, linewidth=1.5)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    of = f" of {short(rows.class_names[1], 20)}" if loss.n_classes == 2 else ""
-    name_axes(ax, f"predicted probability{of}", "how often it came true")
+    name_axes(ax, f"predicted {rows.output_name}", "how often it came true")
     return ax
 
 
 def draw_confusion(ax: Axes, rows: Rows) -> Axes:
     counts, names = rows.confusion(), [short(name, 16) for name in rows.class_names]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(totals > 0, totals, 1)
     blues = LinearSegmentedColormap.from_list("blues", ["white", style.BLUE])
     ax.imshow(shares, cmap=blues, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     if len(names) <= _MOST_NAMED_CLASSES:
@@ -133,7 +146,7 @@ def draw_confusion(ax: Axes, rows: Rows) -> Axes:
         size = "medium" if len(names) <= 10 else "x-small"
         for down, across in np.argwhere(counts).tolist():
             color = "white" if shares[down, across] > 0.65 else style.INK
-            count = f"{counts[down, across]:,.0f}"
+            count = figure(counts[down, across], 3)
             ax.text(across, down, count, ha="center", va="center", color=color, fontsize=size)
     name_axes(ax, f"predicted {rows.target_name}", f"actual {rows.target_name}")
     return ax
@@ -154,7 +167,7 @@ def draw_dots(ax: Axes, x: Floats, y: Floats, **properties: Any) -> PathCollecti
 
 
 def plain_ticks(ax: Axes) -> None:
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     ax.xaxis.set_major_formatter(PlainNumbers())
     ax.yaxis.set_major_formatter(PlainNumbers())
 

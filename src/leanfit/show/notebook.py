@@ -1,0 +1,18 @@
+"""A fitted model's short summary in a notebook."""
+
+from leanfit.model.model import Model
+from leanfit.show import wording
+from leanfit.show.listings import leading_terms
+from leanfit.show.pages import TEMPLATES
+from leanfit.show.summary import Summary
+
+
+def notebook_view(model: Model, call: str) -> str:
+    """`call` is the estimator with its parameters, as it would be typed."""
+    return TEMPLATES.get_template("notebook.html").render(
+        call=call,
+        model=model,
+        summary=Summary.of(model),
+        terms=leading_terms(model, 5),
+        wording=wording,
+    )
