@@ -4,15 +4,17 @@ from leanfit.model.model import Model
 from leanfit.show import wording
 from leanfit.show.listings import leading_terms
 from leanfit.show.pages import TEMPLATES
-from leanfit.show.summary import Summary
+from leanfit.show.summary import expected_error
 
 
 def notebook_view(model: Model, call: str) -> str:
     """`call` is the estimator with its parameters, as it would be typed."""
+    e_out, interval, _ = expected_error(model)  # a full summary may take long to work out
     return TEMPLATES.get_template("notebook.html").render(
         call=call,
         model=model,
-        summary=Summary.of(model),
+        e_out=e_out,
+        interval=interval,
         terms=leading_terms(model, 5),
         wording=wording,
     )

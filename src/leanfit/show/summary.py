@@ -29,22 +29,14 @@ class Summary:
 
     @classmethod
     def of(cls, model: Model) -> Summary:
-        measures, point, validated = model.measures, model.point, model.validated
-        e_out, interval, method = None, None, None
-        if validated and point == validated.chosen:
-            e_out, interval, method = validated.e_out, validated.interval, validated.method
-        elif validated:
-            e_out = float(validated.winner.errors[point])
-            method = f"{validated.scheme}: the error at this point, which validation did not choose"
+        measures, point = model.measures, model.point
         e_aug, textbook_lambda, budget = (
             None if values is None else float(values[point])
             for values in (measures.e_aug, measures.textbook_lambdas, measures.budgets)
         )
         return cls(
             float(measures.e_in[point]),
-            e_out,
-            interval,
-            method,
+            *expected_error(model),
             e_aug,
             model.alpha,
             textbook_lambda,
@@ -87,6 +79,17 @@ class Summary:
                 "weights": weights,
             }
         )
+
+
+def expected_error(model: Model) -> tuple[float | None, tuple[float, float] | None, str | None]:
+    """E_out at the model's point, its interval, and how it was found."""
+    validated = model.validated
+    if validated is None:
+        return None, None, None
+    if model.point == validated.chosen:
+        return validated.e_out, validated.interval, validated.method
+    method = f"{validated.scheme}: the error at this point, which validation did not choose"
+    return float(validated.winner.errors[model.point]), None, method
 
 
 def strict(value: Any) -> Any:

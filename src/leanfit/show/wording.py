@@ -136,16 +136,19 @@ def outlook(model: Model, e_out: float | None, interval: tuple[float, float] | N
     return f"{gain}."
 
 
-def how_to_read_weights(model: Model) -> str:
+def what_weights_move(model: Model) -> str:
     task = model.task
     if task.classes is None:
-        moved = "the logarithm" if task.is_log else "the prediction"
-    elif len(task.classes) > 2:
-        moved = "a class's score"
-    else:
-        label = task.classes.tolist()[1]
-        named = f"{task.target}={label}" if task.target else f"class {label}"
-        moved = f"the {'score' if task.is_squared else 'log odds'} of {short(named)}"
+        return "the logarithm" if task.is_log else "the prediction"
+    if len(task.classes) > 2:
+        return "a class's score"
+    label = task.classes.tolist()[1]
+    named = f"{task.target}={label}" if task.target else f"class {label}"
+    return f"the {'score' if task.is_squared else 'log odds'} of {short(named)}"
+
+
+def how_to_read_weights(model: Model) -> str:
+    moved = what_weights_move(model)
     return (
         f"A weight is what one unit of its term adds to {moved}; an effect is the size of that for "
         "one standard deviation."

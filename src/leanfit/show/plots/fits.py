@@ -13,8 +13,8 @@ from leanfit.arrays import Floats
 from leanfit.model.model import Model
 from leanfit.show import style
 from leanfit.show.plots.labels import legend_on_top, name_axes
-from leanfit.show.text import short
 from leanfit.show.plots.rows import Rows, draw_confusion, draw_dots, draw_predictions, plain_ticks
+from leanfit.show.text import short
 from leanfit.tables.matching import Match
 from leanfit.tables.schema import Schema
 from leanfit.tables.table import Column, Table

@@ -26,7 +26,7 @@ class Guarantee:
 def guarantees(model: Model) -> list[Guarantee]:
     """At the count of terms, and at the effective dimension where that is known.
 
-    Only the differences between the classes' scores decide, so K classes have K - 1 sets of weights.
+    Only the differences between scores decide, so K classes have K - 1 sets of weights.
     """
     settings, n_sets = model.settings, model.task.loss.n_classes - 1
     dimensions = {False: float(n_sets * (model.encoding.n_terms + settings.fit_intercept))}
