@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leanfit import progress
-from leanfit.arrays import Floats
+from leanfit.arrays import Flags, Floats
 from leanfit.errors import InputError
 from leanfit.model.settings import Settings
 from leanfit.model.stages import Stage
@@ -15,7 +15,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
 from leanfit.problem.penalty import L0, Penalty, Unpenalized
 from leanfit.problem.problem import Problem
-from leanfit.solvers.amounts import solve_at
+from leanfit.solvers.amounts import is_limit, solve_at
 from leanfit.solvers.grid import default_alphas
 from leanfit.solvers.ladder import Solver
 from leanfit.validation.held_out import held_out_scores
@@ -36,6 +36,12 @@ class Contender:
     paths: list[Path]  # by fit
     scores: Scores | None = None
     left_out: Floats | None = None  # points × outputs × rows, where that is small
+    is_limit: Flags | bool = False  # by point: whether its alpha stands in for infinity
+
+    @property
+    def alphas(self) -> Floats:
+        """Those of the fit on all rows, as they are reported."""
+        return np.where(self.is_limit, np.inf, self.paths[FINAL].alphas)
 
     def then(self, later: Contender) -> Contender:
         assert self.scores is not None
@@ -58,7 +64,10 @@ def contend(
     if isinstance(penalty, Unpenalized):
         return _at_alphas(blank, np.zeros(1))
     if settings.amount is not None:
-        return _scored(replace(blank, paths=solve_at(blank.solver, *settings.amount)))
+        name, values = settings.amount
+        paths = solve_at(blank.solver, name, values)
+        limits = is_limit(blank.solver, name, paths[FINAL])
+        return _scored(replace(blank, paths=paths, is_limit=limits))
     return _extended(_at_alphas(blank, default_alphas(blank.solver)))
 
 

@@ -11,11 +11,11 @@ from leanfit.model.model import Measures
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
 from leanfit.problem.penalty import L0, Unpenalized
-from leanfit.problem.problem import Problem
 from leanfit.solvers.amounts import budgets, lambda_per_alpha
 from leanfit.solvers.dimension import dimension_work, effective_dimensions
 from leanfit.solvers.ladder import Solver
 from leanfit.solvers.local import Local, local_at
+from leanfit.tables.quantiles import row_medians
 from leanfit.threads import cores
 from leanfit.validation.held_out import errors_on
 
@@ -24,26 +24,31 @@ def measure(winner: Contender) -> tuple[Measures, float]:
     """Also the error of the best constant."""
     solver, path, prepared = winner.solver, winner.paths[FINAL], winner.stage.prepared
     problem, scoring, given = solver.problem, prepared.task.scoring, prepared.scheme.given
-    errors = errors_on(problem, scoring, given, join_points([path, _constant(problem, given)]))
+    errors = errors_on(problem, scoring, given, join_points([path, _constant(winner)]))
     e_in, constant_error = errors[:-1], float(errors[-1])
     if isinstance(winner.penalty, L0):
         dimensions = _subset_dimensions(solver, path, winner.penalty.ridge)
         return Measures(e_in, dimensions, None, 1.0 * path.alphas, None), constant_error
     losses = e_in if scoring == "loss" else errors_on(problem, "loss", given, path)
-    spent, lambdas = budgets(solver, FINAL, path), path.alphas * lambda_per_alpha(solver)[FINAL]
+    spent = np.where(winner.is_limit, 0.0, budgets(solver, FINAL, path))
+    per_alpha = lambda_per_alpha(solver)[FINAL]
     measures = Measures(
         e_in,
         _dimensions(solver, path, given, losses),
-        lambdas,
+        winner.alphas * per_alpha,
         None if isinstance(winner.penalty, Unpenalized) else spent,
-        losses + lambdas / problem.total_weights[FINAL] * spent,
+        losses + path.alphas * per_alpha / problem.total_weights[FINAL] * spent,
     )
     return measures, constant_error
 
 
-def _constant(problem: Problem, given: Floats) -> Path:
-    loss = problem.loss
-    if not loss.n_classes:
+def _constant(winner: Contender) -> Path:
+    """Under absolute error it is the median, which a stream has no way to find."""
+    problem, prepared = winner.solver.problem, winner.stage.prepared
+    loss, given, examples = problem.loss, prepared.scheme.given, prepared.examples
+    if prepared.task.scoring == "mae" and examples is not None:
+        intercepts = row_medians(examples.y[None].copy(), examples.weights)
+    elif not loss.n_classes:
         intercepts = problem.cell_spreads.spreads(given[None])[0][0, -1:]
     else:
         shares = given @ problem.cell_classes / (given @ problem.cell_spreads.weight)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -118,8 +119,11 @@ class Model:
     def at(self, alpha: float) -> Model:
         """The model at another point of its path: an alpha, or for best subset a size."""
         alphas = self.path.alphas
-        point = int(np.abs(alphas - alpha).argmin())
-        if not abs(alphas[point] - alpha) <= 1e-5 * abs(alpha):  # as printed, to six digits
+        if not isinstance(alpha, Real):
+            raise InputError(f"at({alpha!r}) names no point of the path. Give it one number.")
+        apart = np.abs(np.fmin(alphas, 1e300) - min(alpha, 1e300))
+        point = int(apart.argmin())
+        if not apart[point] <= 1e-5 * min(abs(alpha), 1e300):  # as printed, to six digits
             name = "size" if self.is_subset else "alpha"
             raise InputError(
                 f"The path has no point at {name} {alpha:g}; the nearest is {alphas[point]:g}. "

@@ -21,6 +21,7 @@ AmountName = Literal["alpha", "textbook_lambda", "budget", "effective_df"]
 _TIGHT = 1e-14  # a gap of g leaves the weights uncertain by √g
 _MET = 1e-10  # relative
 _VANISHING = 1e-9  # of the largest alpha
+_TRACE = 1e-24  # of the target's spread
 _MOST_DECADES = 32
 _MOST_ROUNDS = 50
 
@@ -33,6 +34,16 @@ def solve_at(solver: Solver, name: AmountName, values: Floats) -> list[Path]:
     if name == "textbook_lambda":
         return solve_at_alphas(solver, values / lambda_per_alpha(solver)[:, None])
     return _Search(_tightened(solver), name, values).paths()
+
+
+def is_limit(solver: Solver, name: AmountName, path: Path) -> Flags:
+    """By point: whether only an infinite alpha meets the amount, as with ridge and a budget of 0.
+
+    The alpha that stands in for it leaves the same weights, to the last digit.
+    """
+    if name in ("alpha", "textbook_lambda") or solver.regularizer.l1_ratio:
+        return np.zeros(len(path), dtype=bool)
+    return path.alphas > largest_alpha(solver) * 10.0 ** (_MOST_DECADES - 1)
 
 
 def lambda_per_alpha(solver: Solver) -> Floats:
@@ -121,7 +132,15 @@ class _Search:
         at_ends = np.array([np.take_along_axis(measures, at, axis=1) for at in (above, below)])
         is_open = (at_ends[0] < self._targets) & (at_ends[1] > self._targets) & ~self._is_slack
         alphas = np.where(self._is_slack, 0, self._close_in(ends, at_ends, is_open))
-        return solve_at_alphas(self._solver, alphas, self._plain if self._is_slack.any() else None)
+        paths = solve_at_alphas(self._solver, alphas, self._plain if self._is_slack.any() else None)
+        return [self._without_traces(fit, path) for fit, path in enumerate(paths)]
+
+    def _without_traces(self, fit: int, path: Path) -> Path:
+        """What is left of a weight at the limit of infinite alpha is 0."""
+        problem, at_limit = self._solver.problem, is_limit(self._solver, self._name, path)
+        sizes = np.abs(path.weights) * problem.scaling.norm[fit, path.columns]
+        is_trace = at_limit[:, None, None] & (sizes < _TRACE * problem.null_objectives[fit] ** 0.5)
+        return replace(path, weights=np.where(is_trace, 0.0, path.weights))
 
     @cached_property
     def _plain(self) -> list[Path]:
@@ -156,10 +175,24 @@ class _Search:
                     break
             rungs = np.append(rungs, rungs[-1] / 10)
             measures = np.hstack([measures, self._measured_at(rungs[-1:])])
+        else:
+            if self._name == "effective_df" and measures[FINAL].max() < targets.max() - 1e-6:
+                raise InputError(
+                    f"effective_df={targets.max():g} is out of reach: the classes are separable, "
+                    f"and no alpha gives more than {measures[FINAL].max():.4g}. Ask for less."
+                )
         return rungs, measures
 
+    def _unpenalized_measures(self) -> Floats:
+        problem = self._solver.problem
+        if self._name == "budget" or problem.loss.is_squared or not has_spectrum(problem):
+            return self._measures(self._plain)
+        # Where classes are separable, the unpenalized fit has no curvature to show the rank by.
+        ranks = [[len(self._solver.spectra.of(fit, 0).variances)] for fit in range(problem.n_fits)]
+        return np.array(ranks) * (problem.loss.n_classes - 1.0)
+
     def _mark_slack(self) -> None:
-        most = self._measures(self._plain)
+        most = self._unpenalized_measures()
         if self._name == "effective_df" and self._targets.max() > most[FINAL, 0] + 1e-6:
             raise InputError(
                 f"effective_df={self._targets.max():g} is beyond the rank of the terms, which is "

@@ -1,23 +1,21 @@
 """The effective dimension: the trace of the hat matrix, less a free intercept's part."""
 
 import numpy as np
+from scipy import linalg
 
-from leanfit.arrays import Floats
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.problem.design import InMemory
+from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
-from leanfit.solvers.ladder import Solver, has_spectrum
-from leanfit.solvers.local import MOST_EXACT_WEIGHTS, Local, locals_along
+from leanfit.problem.problem import Problem
+from leanfit.solvers.ladder import Solver, has_gram, has_spectrum
+from leanfit.solvers.local import DEPENDENT, MOST_EXACT_WEIGHTS, Local, locals_along
 
 
 def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
     """At each point of one fit's path."""
-    if _is_count(solver, path):
-        loss = solver.problem.loss
-        by_term = np.count_nonzero(path.weights, axis=1)
-        if loss.is_squared:
-            return by_term.sum(axis=1) / loss.n_outputs
-        # Moving a term's weight in every class alike changes nothing.
-        return 1.0 * np.minimum(by_term, loss.n_classes - 1).sum(axis=1)
+    if _is_rank(solver, path):
+        return _ranks(solver.problem.only(fit), path)
     if _is_spectral(solver, path):
         spectra = (solver.outputs[0] if solver.outputs else solver).spectra
         spectrum = spectra.of(fit, path.alphas.min())
@@ -29,6 +27,8 @@ def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
 def dimension_work(solver: Solver, path: Path) -> float:
     """Roughly how many operations `effective_dimensions` takes."""
     problem, sizes = solver.problem, _sizes(solver, path)
+    if _is_rank(solver, path) and not _keeps_independent_terms(problem):
+        return float(len(path.columns) ** 2 * problem.design.n_rows + (sizes**3).sum() / 3)
     has_moments = problem.loss.is_squared and problem.known_moments is not None
     rows = 0 if has_moments else problem.design.n_rows
     return float((sizes * (sizes + 100) * (sizes + rows)).sum())
@@ -43,16 +43,54 @@ def is_estimated(solver: Solver, path: Path) -> bool:
 def _sizes(solver: Solver, path: Path) -> Floats:
     """The side of the Hessian that each point needs, if it needs one."""
     problem = solver.problem
-    if _is_count(solver, path) or _is_spectral(solver, path):
+    if _is_spectral(solver, path) or (_is_rank(solver, path) and _keeps_independent_terms(problem)):
         return np.zeros(len(path))
+    if _is_rank(solver, path):
+        return 1.0 * np.count_nonzero(path.weights, axis=2).max(axis=1)
     sizes = 1.0 * np.count_nonzero(path.weights, axis=(1, 2))
     if not solver.regularizer.l1_ratio and has_spectrum(problem):
         return np.minimum(sizes, problem.loss.n_outputs * problem.design.n_rows)
     return sizes
 
 
-def _is_count(solver: Solver, path: Path) -> bool:
-    """The terms that the lasso keeps are independent, and it does not bend the fit along them."""
+def _ranks(problem: Problem, path: Path) -> Floats:
+    """The rank of the terms with a weight. Where they are too many to factor, their count."""
+    is_kept = path.weights != 0
+    is_small = is_kept.sum(axis=2).max(axis=1) <= MOST_EXACT_WEIGHTS
+    is_checked = is_kept[is_small].any(axis=(0, 1)) & (not _keeps_independent_terms(problem))
+    correlations = _correlations(problem, path.columns[is_checked])
+    are_independent = _rank(correlations) == len(correlations)
+
+    def rank(kept: Flags) -> int:
+        if are_independent or (kept & ~is_checked).any():
+            return min(int(kept.sum()), problem.design.n_rows - (problem.intercept == "free"))
+        return _rank(correlations[np.ix_(kept[is_checked], kept[is_checked])])
+
+    ranks = np.array([[rank(kept) for kept in point] for point in is_kept], dtype=np.float64)
+    if problem.loss.is_squared or problem.loss.n_outputs == 1:
+        return ranks.mean(axis=1)
+    # Moving a term's weight in every class alike changes nothing.
+    return ranks.sum(axis=1) - [rank(point.all(axis=0)) for point in is_kept]
+
+
+def _correlations(problem: Problem, terms: Ints) -> Floats:
+    if not len(terms):
+        return np.zeros((0, 0))
+    norm = problem.scaling.norm[FINAL, terms]
+    return problem.select(terms).gram(FINAL)[:-1, :-1] / norm / norm[:, None]
+
+
+def _rank(correlations: Floats) -> int:
+    return int(linalg.lapack.dpstrf(correlations, tol=DEPENDENT)[2]) if len(correlations) else 0
+
+
+def _keeps_independent_terms(problem: Problem) -> bool:
+    """Whether the lasso is solved by exact steps, in which no dependent term ever enters."""
+    return problem.loss.is_squared and has_gram(problem)
+
+
+def _is_rank(solver: Solver, path: Path) -> bool:
+    """The lasso does not bend the fit along the terms that it keeps."""
     regularizer = solver.regularizer
     return bool(regularizer.l1_ratio == 1 and regularizer.factors.all() and path.alphas.all())
 

@@ -21,7 +21,7 @@ from leanfit.solvers.ladder import Solver, has_spectrum
 from leanfit.solvers.reduction import Reduction
 from leanfit.threads import cached_property
 
-_DEPENDENT = 1e-12  # a pivot of the Hessian, as a share of its diagonal
+DEPENDENT = 1e-12  # a pivot of the Hessian, as a share of its diagonal
 _FLAT = 1e-7  # the loss's curvature along a term of unit variance
 MOST_EXACT_WEIGHTS = 3_000
 _PROBES = 16
@@ -87,20 +87,22 @@ class Local:
     def left_out(self) -> tuple[Floats, Floats]:
         """Each row's predictor after one Newton step without it, and 1 less its leverage."""
         n_outputs, width = self._moves.shape
-        root = self._inverse_root.reshape(-1, n_outputs, width).transpose(1, 0, 2)
+        rank = len(self._inverse_root)
+        root = np.vstack(np.hsplit(self._inverse_root, n_outputs))
 
         def step(rows: Rows) -> list[tuple[Floats, Floats]]:
             Z, predictor = self._coordinates.of(rows)
-            spread = (root @ Z.T).transpose(2, 0, 1)
-            reach = np.einsum("ikr,ilr->ikl", spread, spread)
+            spread = (Z @ root.T).reshape(len(Z), n_outputs, rank)
+            reach = spread @ spread.transpose(0, 2, 1)
             reach *= (rows.weights * self._shares[rows.cells])[:, None, None]
             rest = np.eye(n_outputs) - self.loss.curvature(predictor) @ reach
-            slack = np.linalg.det(rest)
-            rest[slack < _DEPENDENT] = np.eye(n_outputs)
+            slack = np.linalg.det(rest) if n_outputs > 1 else rest[:, 0, 0].copy()
+            rest[slack < DEPENDENT] = np.eye(n_outputs)
             residual = (self.loss.targets(rows.y) - self.loss.mean(predictor)).T[:, :, None]
-            return [(predictor - (reach @ np.linalg.solve(rest, residual))[:, :, 0].T, slack)]
+            pull = np.linalg.solve(rest, residual) if n_outputs > 1 else residual / rest
+            return [(predictor - (reach @ pull)[:, :, 0].T, slack)]
 
-        parts = self.problem.design.total(step, width=n_outputs * (len(root[0]) + width))
+        parts = self.problem.design.total(step, width=n_outputs * (rank + width))
         predictors, slacks = zip(*parts, strict=True)
         return np.concatenate(predictors, axis=1), np.concatenate(slacks)
 
@@ -127,7 +129,7 @@ class Local:
         unit = 1 / np.sqrt(diagonal[moving])
         whole = self._hessian[np.ix_(moving, moving)] * unit * unit[:, None]
         np.fill_diagonal(whole, 1)
-        factor, order, rank, _ = linalg.lapack.dpstrf(whole, tol=_DEPENDENT, lower=1)
+        factor, order, rank, _ = linalg.lapack.dpstrf(whole, tol=DEPENDENT, lower=1)
         order = order[:rank] - 1
         root = np.zeros((rank, len(diagonal)))
         inverse = linalg.lapack.dtrtri(factor[:rank, :rank], lower=1)[0]

@@ -31,11 +31,12 @@ def medians(table: Table, weights: Floats, positions: Ints) -> Floats:
         stored = weights @ (canonical(table.matrix) != 0)
         positions = positions[stored[positions] >= weights.sum() * (0.5 - _TIE)]
     for part, block in column_blocks(table, positions):
-        result[part] = _row_medians(block, weights)
+        result[part] = row_medians(block, weights)
     return result
 
 
-def _row_medians(values: Floats, weights: Floats) -> Floats:
+def row_medians(values: Floats, weights: Floats) -> Floats:
+    """Of each row, without its NaN. The rows may be left sorted."""
     if (weights == weights[0]).all():
         values.sort()
         counts = values.shape[1] - np.isnan(values).sum(axis=1)
