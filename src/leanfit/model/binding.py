@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from leanfit.arrays import Floats, Ints
-from leanfit.errors import InputError, suggest
+from leanfit.errors import InputError, listed, suggest
 from leanfit.problem.penalty import L0, L1, L2, Elastic, Penalty
 from leanfit.problem.regularizer import Regularizer
 from leanfit.tables.encoding import Encoding
@@ -34,6 +35,8 @@ class Binder:
             if penalty.matrix is not None and penalty.factors is not None:
                 raise InputError("L2 takes factors or a matrix, not both. Fold one into the other.")
             matrix, toward = self._matrix(penalty.matrix), self._toward(penalty.toward)
+            if toward is not None:
+                toward[:, np.isinf(bound.factors)] = 0  # a dropped term goes nowhere
             bound = replace(bound, matrix=matrix, toward=toward, budget_per_omega=2.0)
         return _with_intercept(bound) if with_intercept else bound
 
@@ -43,7 +46,8 @@ class Binder:
         _number("time_limit", penalty.time_limit)
         keep: Any = penalty.keep
         names = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
-        return np.unique([j for name in names for j in self._named(name, "keep")]).astype(np.intp)
+        kept = [j for name in names for j in self._own_terms(self._name(name, "keep"))]
+        return np.unique(kept).astype(np.intp)
 
     def _factors(self, given: Any) -> Floats:
         if given is None:
@@ -51,16 +55,11 @@ class Binder:
         if callable(given):
             factors = _array("factors", [given(term) for term in self._encoding.terms])
         elif hasattr(given, "items") and not _is_unlabelled(given):
-            factors = self._by_name(dict(given.items()), "factors", default=1.0)
+            factors = self._factors_by_name(given)
         else:
             factors = _array("factors", given)
         self._check_shape("factors", factors.shape, factors.shape == (self._n_terms,))
-        if not (factors >= 0).all():
-            raise InputError(
-                "A penalty factor is negative or missing. "
-                "Give 0 to free a term, a positive number to penalize it, or infinity to drop it."
-            )
-        return factors
+        return _checked(factors)
 
     def _matrix(self, given: Any) -> Floats | None:
         if given is None:
@@ -81,43 +80,74 @@ class Binder:
         if given is None:
             return None
         if hasattr(given, "items") and not _is_unlabelled(given):
-            given = self._by_name(dict(given.items()), "toward", default=0.0)
+            given = self._toward_by_name(given)
         toward, shape = _finite("toward", given), (self._n_outputs, self._n_terms)
         self._check_shape("toward", toward.shape, toward.shape in (shape, shape[1:]))
         return np.broadcast_to(toward, shape).copy()
 
-    def _by_name(self, given: Mapping[Any, Any], role: str, default: float) -> Floats:
-        """A column's name stands for all of its terms, and a term's own name overrules that."""
-        values = np.full(self._n_terms, default)
-        found = [(self._named(name, role), value) for name, value in given.items()]
-        for positions, value in sorted(found, key=lambda pair: -len(pair[0])):
-            number = _array(role, value)
-            if number.ndim:
-                raise InputError(f"{role} gives {value!r} for one name. Give a single number.")
-            values[positions] = number
-        return values
+    def _factors_by_name(self, given: Mapping[Any, Any]) -> Floats:
+        """A column's name stands for all of its terms, and a term's own name overrules that.
 
-    def _named(self, name: Any, role: str) -> list[int]:
-        encoding = self._encoding
-        columns, terms = encoding.column_names, encoding.term_names
-        if isinstance(name, Integral) and 0 <= int(name) < len(columns):
-            name = columns[int(name)]
-        # A weight belongs to one term, so `toward` does not spread over a column's powers.
-        if name in terms and (role == "toward" or name not in columns or terms == columns):
-            return [terms.index(name)]
-        if name in columns:
-            is_own = role != "factors"
-            return [
-                j
-                for j, term in enumerate(encoding.terms)
-                if (term.columns == (name,) if is_own else name in term.columns)
-            ]
-        if any(name in rival.term_names for rival in self._rivals):
-            return []
+        A product of two named columns takes the larger of their factors.
+        """
+        factors, by_term = np.full(self._n_terms, -np.inf), {}
+        for key, value in given.items():
+            name, factor = self._name(key, "factors"), _checked(_single("factors", value))
+            if name in self._by_column:
+                factors[self._by_column[name]] = np.maximum(factors[self._by_column[name]], factor)
+            elif name in self._positions:
+                by_term[self._positions[name]] = factor
+        factors[list(by_term)] = list(by_term.values())
+        return np.where(factors < 0, 1.0, factors)
+
+    def _toward_by_name(self, given: Mapping[Any, Any]) -> Floats:
+        """A weight belongs to one term, so it is never spread over a column's terms."""
+        toward = np.zeros(self._n_terms)
+        for key, value in given.items():
+            if (name := self._name(key, "toward")) in self._positions:
+                toward[self._positions[name]] = _single("toward", value)
+            elif (made := self._by_column.get(name)) and name not in self._rival_terms:
+                terms = listed((repr(self._encoding.term_names[j]) for j in made), len(made))
+                raise InputError(
+                    f"toward names the column {name!r}, and weights belong to terms. "
+                    f"Name any of its terms: {terms}."
+                )
+        return toward
+
+    def _own_terms(self, name: str) -> list[int]:
+        """Those made from this column alone, or else the term of this name."""
+        if name in self._by_column:
+            return [j for j in self._by_column[name] if self._encoding.terms[j].columns == (name,)]
+        return [self._positions[name]] if name in self._positions else []
+
+    def _name(self, key: Any, role: str) -> str:
+        """Of a column or a term. A whole number that is no column's label is a position."""
+        name, columns = str(key), self._encoding.column_names
+        if name in self._positions or name in self._by_column or name in self._rival_terms:
+            return name
+        if isinstance(key, Integral) and 0 <= int(key) < len(columns):
+            return columns[int(key)]
         raise InputError(
-            f"{role} names {name!r}, which is neither a column nor a term. "
-            f"{suggest(str(name), dict.fromkeys([*columns, *terms]))}"
+            f"{role} names {key!r}, which is neither a column nor a term. "
+            f"{suggest(name, dict.fromkeys([*columns, *self._positions]))}"
         )
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self._encoding.term_names)}
+
+    @cached_property
+    def _by_column(self) -> dict[str, list[int]]:
+        """The terms in which each column has a part."""
+        found: dict[str, list[int]] = {name: [] for name in self._encoding.column_names}
+        for j, term in enumerate(self._encoding.terms):
+            for name in term.columns:
+                found[name].append(j)
+        return found
+
+    @cached_property
+    def _rival_terms(self) -> set[str]:
+        return {name for rival in self._rivals for name in rival.term_names}
 
     def _check_shape(self, role: str, shape: tuple[int, ...], is_right: bool) -> None:
         if not is_right:
@@ -149,6 +179,21 @@ def _array(role: str, given: Any) -> Floats:
         return np.array(given, dtype=np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{role} holds something other than numbers. Give numbers.") from None
+
+
+def _single(role: str, given: Any) -> Floats:
+    if (number := _array(role, given)).ndim:
+        raise InputError(f"{role} gives {given!r} for one name. Give a single number.")
+    return number
+
+
+def _checked(factors: Floats) -> Floats:
+    if not (factors >= 0).all():
+        raise InputError(
+            "A penalty factor is negative or missing. "
+            "Give 0 to free a term, a positive number to penalize it, or infinity to drop it."
+        )
+    return factors
 
 
 def _finite(role: str, given: Any) -> Floats:
