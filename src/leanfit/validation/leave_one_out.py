@@ -11,22 +11,21 @@ from dataclasses import replace
 import numpy as np
 
 from leanfit import progress
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.errors import InputError
-from leanfit.problem.design import InMemory, Rows
+from leanfit.problem.design import InMemory
 from leanfit.problem.folds import FINAL, Folds
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.amounts import solve_at_alphas
 from leanfit.solvers.ladder import Solver, has_spectrum
 from leanfit.solvers.local import MOST_EXACT_WEIGHTS, locals_along
-from leanfit.solvers.reduction import scored
+from leanfit.validation.hat_matrix import LEAST_SLACK, left_out_by_leverage
 from leanfit.validation.held_out import forecast_of
 from leanfit.validation.schemes import Scheme
 from leanfit.validation.scoring import Scoring, row_errors
 from leanfit.validation.selection import Scores
 
-_LEAST_SLACK = 1e-6  # 1 less the leverage; below this, dividing by it loses too many digits
 _MOST_CROWDED_REFITS = 1_000  # rows
 _REFITS_AT_ONCE = 32
 _MOST_DENSE_CELLS = 5e7  # that sparse terms may be spread into
@@ -49,20 +48,13 @@ def left_out_predictor(solver: Solver, scheme: Scheme, path: Path) -> Floats:
 
         return refitted_predictor(problem, scheme, rows, solve)
 
-    n_rows, everything = problem.design.n_rows, np.arange(len(path))
+    everything, outputs = np.arange(len(path)), np.arange(problem.loss.n_outputs)
     if scheme.sources is not None:
         return refitted(np.arange(scheme.sources.max() + 1), everything)
-    if is_exact(solver, path):
-        predictor, slack = _closed_form(solver, path)
-    else:
-        predictor, slack = _newton_steps(solver, path)
-    if not problem.loss.is_squared:
-        labels = problem.in_memory.y.astype(np.intp)
-        slack[:, np.bincount(labels)[labels] == 1] = 0  # without such a row, its class is absent
-    outputs = np.arange(predictor.shape[1])
-    is_doubtful = ~(slack >= _LEAST_SLACK)
-    is_crowded = is_doubtful.sum(axis=1) == n_rows
-    for points in (everything[is_crowded], everything[is_doubtful.any(axis=1) & ~is_crowded]):
+    shortcut = _closed_form if _has_closed_form(solver, path) else _newton_steps
+    predictor, is_doubtful = shortcut(solver, path)
+    has_all, has_any = is_doubtful.all(axis=1), is_doubtful.any(axis=1)
+    for points in (everything[has_all], everything[has_any & ~has_all]):
         if len(points):
             rows = np.flatnonzero(is_doubtful[points].any(axis=0))
             predictor[np.ix_(points, outputs, rows)] = refitted(rows, points)
@@ -70,9 +62,8 @@ def left_out_predictor(solver: Solver, scheme: Scheme, path: Path) -> Floats:
 
 
 def is_exact(solver: Solver, path: Path) -> bool:
-    problem, regularizer = solver.problem, solver.regularizer
-    is_smooth = not (regularizer.l1_ratio and path.alphas.any())
-    return problem.loss.is_squared and is_smooth
+    """Whether no point of the path rests on a Newton step."""
+    return _has_closed_form(solver, path) or bool(_is_crowded(solver, path).all())
 
 
 def refitted_predictor(
@@ -114,68 +105,46 @@ def left_out_scores(
     return Scores.pooled((sums / totals).T, totals)
 
 
-def _closed_form(solver: Solver, path: Path) -> tuple[Floats, Floats]:
-    """The left-out residual is the residual over 1 less the leverage.
+def _has_closed_form(solver: Solver, path: Path) -> bool:
+    is_smooth = not (solver.regularizer.l1_ratio and path.alphas.any())
+    return solver.problem.loss.is_squared and is_smooth
 
-    Each of the two is summed as its value at alpha 0 plus what alpha adds, so neither cancels.
-    For a row that the terms can fit exactly both start from 0, and alpha divides out.
-    """
-    problem, toward = solver.problem, solver.regularizer.toward
+
+def _is_crowded(solver: Solver, path: Path) -> Flags:
+    """By point: whether the lasso's terms are too near the rows in number for a Newton step."""
+    n_rows = solver.problem.design.n_rows
+    sizes = np.count_nonzero(path.weights, axis=2)
+    sizes = sizes.min(axis=1) if solver.outputs else sizes.sum(axis=1)
+    can_refit = bool(solver.regularizer.l1_ratio) and n_rows <= _MOST_CROWDED_REFITS
+    return can_refit & (sizes >= n_rows / 2)
+
+
+def _closed_form(solver: Solver, path: Path) -> tuple[Floats, Flags]:
+    problem = solver.problem
     side = min(problem.design.n_rows, problem.n_terms)
     is_vast = side > 2 * MOST_EXACT_WEIGHTS or side * problem.n_terms > _MOST_DENSE_CELLS
     if is_vast and not has_spectrum(problem):
         raise _too_large(side)
-    spectrum = solver.spectra.of(FINAL, path.alphas.min(), margin=1e-6)
-    terms, variances, alphas = spectrum.terms, spectrum.variances, path.alphas[:, None]
-    has_intercept = problem.intercept == "free"
-    centre, plain = problem.scaling.centre[FINAL, terms], spectrum.least_squares(toward) / variances
-    given_up = spectrum.is_penalized / (variances + alphas)  # per unit of alpha
-    interpolates = len(variances) + has_intercept >= problem.design.n_rows
-
-    def measure(rows: Rows, scores: Floats) -> list[tuple[Floats, Floats]]:
-        shares = rows.weights / problem.total_weights[FINAL]
-        aim = rows.y - problem.scaling.target_centre[FINAL]
-        if toward is not None:
-            aim = aim - (rows.X @ toward[0] - problem.scaling.centre[FINAL] @ toward[0])
-        residual, residual_rate = aim - scores @ plain, (given_up * plain) @ scores.T
-        squares = np.square(scores)
-        slack = 1 - shares * (has_intercept + squares @ (1 / variances))
-        slack_rate = (given_up / variances) @ squares.T * shares
-        residuals, slacks = residual + alphas * residual_rate, slack + alphas * slack_rate
-        if (is_fitted := (np.abs(slack) < 1e-14) | interpolates).any():
-            rates = slack_rate[:, is_fitted]
-            # A row that the free terms fit by themselves has a rate of mere rounding.
-            unit = given_up.sum(axis=1, keepdims=True) / problem.design.n_rows * 1e-6 + 1e-300
-            residuals[:, is_fitted] = residual_rate[:, is_fitted] / unit
-            slacks[:, is_fitted] = rates / unit
-        return [(rows.y - residuals / np.maximum(slacks, _LEAST_SLACK), slacks)]
-
-    if spectrum.row_scores is not None:
-        parts = measure(problem.in_memory.rows, spectrum.row_scores)
-    else:
-        directions = spectrum.directions()
-        parts = problem.design.total(
-            lambda rows: measure(rows, scored(rows, terms, centre, directions).X),
-            width=len(terms) + 4 * len(path),
-        )
-    predictors, slacks = zip(*parts, strict=True)
-    return np.concatenate(predictors, axis=1)[:, None], np.concatenate(slacks, axis=1)
+    predictor, is_doubtful = left_out_by_leverage(solver, path.alphas)
+    return predictor[:, None], is_doubtful
 
 
-def _newton_steps(solver: Solver, path: Path) -> tuple[Floats, Floats]:
-    """Rahnama Rad and Maleki's approximation. It fails as the lasso's terms near the rows."""
-    n_rows = solver.problem.design.n_rows
-    predictor = np.zeros((*path.intercepts.shape, n_rows))
-    slack = np.zeros((len(path), n_rows))
-    for point, local in enumerate(locals_along(solver, FINAL, path)):
+def _newton_steps(solver: Solver, path: Path) -> tuple[Floats, Flags]:
+    """Rahnama Rad and Maleki's approximation, and by point and row whether it is in doubt."""
+    problem = solver.problem
+    predictor = np.zeros((*path.intercepts.shape, problem.design.n_rows))
+    is_doubtful = np.ones((len(path), problem.design.n_rows), dtype=bool)
+    points = np.flatnonzero(~_is_crowded(solver, path))
+    for point, local in zip(points, locals_along(solver, FINAL, path[points]), strict=True):
         progress.report("Leaving out each row", point / len(path))
-        is_crowded = solver.regularizer.l1_ratio and local.size > n_rows / 2
-        if is_crowded and n_rows <= _MOST_CROWDED_REFITS:
-            continue
         if local.size > 2 * MOST_EXACT_WEIGHTS:
             raise _too_large(local.size)
-        predictor[point], slack[point] = local.left_out()
-    return predictor, slack
+        predictor[point], slack = local.left_out()
+        is_doubtful[point] = ~(slack >= LEAST_SLACK)
+    if not problem.loss.is_squared:
+        labels = problem.in_memory.y.astype(np.intp)
+        is_doubtful |= np.bincount(labels)[labels] == 1  # without such a row, its class is absent
+    return predictor, is_doubtful
 
 
 def _too_large(size: int) -> InputError:
