@@ -7,6 +7,7 @@ import typer
 from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
 from leanfit.cli.model_flags import ModelFlags
 from leanfit.cli.speaking import say
+from leanfit.cli.streaming import StreamFlags
 
 
 def fit(
@@ -14,6 +15,7 @@ def fit(
     columns: ColumnFlags,
     model_flags: ModelFlags,
     reading: ReadFlags,
+    streaming: StreamFlags,
     test: Annotated[
         str | None, typer.Option(metavar="FILE", help="Score the model on these rows too.")
     ] = None,
@@ -40,13 +42,16 @@ def fit(
         held_back = None if test is None else TestFile(test, reading.options(), source, roles)
         inputs = [*source.paths, *(held_back.paths if held_back else ())]
         check_outputs({"--out": out, "--report": report}, inputs)
-        data = read_data(source, roles)
+        if streaming.streams(source):
+            model = streaming.fit(source, roles, model_flags)
+        else:
+            data = read_data(source, roles)
 
-        from leanfit.model.fitting import fit_model
+            from leanfit.model.fitting import fit_model
 
-        model = fit_model(model_flags.settings(roles, data), data)
+            model = fit_model(model_flags.settings(roles, data), data)
         summary = Summary.of(model)
-        tested = held_back.score(model) if held_back else None
+        tested = held_back.score(model, streaming.limit()) if held_back else None
         if report is not None:
             from leanfit.show.report import write_report
 

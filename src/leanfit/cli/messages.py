@@ -22,6 +22,7 @@ _PHRASES = {
     r"(?<=, or )fit a regression": "use --task regression",
     r"(?<=, or )give an alpha and no cv": "give --alpha and --cv none",
     r"(?<=\d )sample(?=s?\b)": "row",
+    r"(?<=Or fit in memory)(?=\.$)": ", with a higher --memory-limit and no --scheduler",
 }
 _PATTERN = re.compile(
     "|".join(

@@ -109,7 +109,10 @@ class ModelFlags:
 
     def check(self) -> None:
         """Refuse, before any file is read, what is wrong whatever the files hold."""
-        self._settings(self.scoring in ("error-rate", "auc"), strict=False).check()
+        self.for_any_task().check()
+
+    def for_any_task(self) -> "Settings":
+        return self._settings(self.scoring in ("error-rate", "auc"), strict=False)
 
     def settings(self, roles: "Roles", data: "Data") -> "Settings":
         """For these rows, or for a stream of which they are a batch."""

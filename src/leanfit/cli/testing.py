@@ -8,7 +8,7 @@ import numpy as np
 from leanfit import progress
 from leanfit.cli.loading import Roles
 from leanfit.errors import InputError
-from leanfit.model.data import missing_target_notes
+from leanfit.model.data import Data, missing_target_notes
 from leanfit.model.model import Model
 from leanfit.tables.files import ReadOptions, Source, open_source
 
@@ -35,26 +35,43 @@ class TestFile:
         weights = roles.weights if roles.weights in source.header else None
         self._roles = replace(roles, weights=weights, groups=None, time=None)
 
-    def score(self, model: Model) -> Tested:
+    def score(self, model: Model, memory_limit: float) -> Tested:
+        """A batch at a time where the rows are too many to hold, unless AUC must rank them all."""
         progress.report("Scoring the test rows")
         source = self._open([*model.encoding.column_kinds, *self._roles.columns])
-        data = replace(self._roles, classify=model.settings.classify).data(source.read())
-        has_target = ~np.isnan(data.target.values)
-        scored = np.flatnonzero(has_target & (data.weights > 0))
-        rows, rate = (data.table, data.target, data.weights), None
-        try:
-            error = model.error_on(*rows)
-        except InputError as fault:
-            raise InputError(f"In the test file {source.name}: {fault}") from fault
-        if model.task.classes is not None:
-            rate = replace(model, task=replace(model.task, scoring="error-rate")).error_on(*rows)
-        notes = [
-            *(note for note in data.table.notes if note not in model.notes),
-            *missing_target_notes(int((~has_target).sum())),
-            *model.encoding.surprises(data.table.take(scored)),
-        ]
-        return Tested(len(scored), error, rate, [f"{source.name}: {note}" for note in notes])
+        roles = replace(self._roles, classify=model.settings.classify)
+        streams = source.estimated_bytes > memory_limit and model.task.scoring != "auc"
+        sums, n_rows, n_missing = np.zeros(3), 0, 0
+        notes: dict[str, str] = {}  # the first of each kind
+        for data in map(roles.data, source.batches() if streams else [source.read()]):
+            has_target = ~np.isnan(data.target.values)
+            scored = np.flatnonzero(has_target & (data.weights > 0))
+            n_rows, n_missing = n_rows + len(scored), n_missing + int((~has_target).sum())
+            notes |= {note: note for note in data.table.notes if note not in model.notes}
+            if len(scored):
+                sums += data.weights[scored].sum() * np.array([1, *_errors(model, data, source)])
+                for surprise in model.encoding.surprises(data.table.take(scored)):
+                    notes.setdefault(surprise.partition(":")[0], surprise)
+        if not n_rows:
+            raise InputError(
+                f"The test file {source.name} has no row with a target to score. Add some."
+            )
+        error, rate = (sums[1:] / sums[0]).tolist()
+        said = [f"{source.name}: {n}" for n in (*missing_target_notes(n_missing), *notes.values())]
+        return Tested(n_rows, error, None if model.task.classes is None else rate, said)
 
     def _open(self, names: Iterable[str]) -> Source:
         kinds = {name: self._kinds[name] for name in names}
         return open_source([self._pattern], self._options, kinds=kinds)
+
+
+def _errors(model: Model, data: Data, source: Source) -> tuple[float, float]:
+    """The model's own error, and a classifier's error rate."""
+    rows = data.table, data.target, data.weights
+    try:
+        error = model.error_on(*rows)
+    except InputError as fault:
+        raise InputError(f"In the test file {source.name}: {fault}") from fault
+    if model.task.classes is None:
+        return error, 0.0
+    return error, replace(model, task=replace(model.task, scoring="error-rate")).error_on(*rows)

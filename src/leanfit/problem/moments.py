@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -53,6 +53,12 @@ class Moments:
             copies, self.weight, self.origin, self.mean, self.scatter, means, variances
         )
         return means, variances
+
+    def means_apart(self, copies: Floats, others: Floats) -> Floats:
+        """The means of each row of `copies` less those of `others`, to all of their digits."""
+        usual = np.median(self.origin[self.weight > 0], axis=0)
+        near = replace(self, origin=self.origin - usual)
+        return near.spreads(copies)[0] - near.spreads(others)[0]
 
     def covariance(self, copies: Floats) -> Floats:
         """The covariance matrix of these `copies` of the cells."""

@@ -24,3 +24,10 @@ def memory_size() -> float:
     with suppress(OSError, ValueError):  # not in a container, or in one with no cap
         sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(size for size in sizes if size > 0)
+
+
+def usual_memory_limit() -> float:
+    """Half of the bytes that are free."""
+    import psutil
+
+    return min(psutil.virtual_memory().available, memory_size()) / 2

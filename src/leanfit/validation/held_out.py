@@ -46,7 +46,8 @@ def held_out_scores(problem: Problem, scoring: Scoring, paths: list[Path]) -> Sc
     """Each held-out set's error along the path of the fit that did not see it."""
     test, fits = problem.folds.test, problem.folds.scored_fit
     forecasts = [forecast_of(problem, fit, paths[fit]) for fit in fits]
-    by_set = _errors(problem, scoring, test, forecasts)
+    trained = problem.folds.train[fits] if problem.intercept == "free" else None
+    by_set = _errors(problem, scoring, test, forecasts, trained)
     if scoring != "auc":
         return Scores.pooled(by_set, test @ problem.cell_spreads.weight)
     scores = Scores.pooled(by_set, 1.0 * ~np.isnan(by_set[:, 0]))
@@ -93,15 +94,26 @@ def forecast_of(problem: Problem, fit: int, path: Path) -> Forecast:
     return Forecast(path, problem.loss, problem.class_shares[fit] == 0, problem.row_counts[fit])
 
 
-def _errors(problem: Problem, scoring: Scoring, sets: Floats, forecasts: list[Forecast]) -> Floats:
+def _errors(
+    problem: Problem,
+    scoring: Scoring,
+    sets: Floats,
+    forecasts: list[Forecast],
+    trained: Floats | None = None,
+) -> Floats:
     """Sets × points. The moments serve where they are quicker than the rows, and as exact."""
     design, moments = problem.design, problem.known_moments
     pairs = list(zip(sets, forecasts, strict=True))
     if scoring == "auc":
         return np.array([_ranking_errors(problem.in_memory.rows, *pair) for pair in pairs])
     is_long = not isinstance(design, InMemory) or design.n_rows > len(sets) * design.n_terms
-    if moments is not None and is_long and scoring == "loss" and not problem.loss.n_classes:
-        errors = _from_moments(moments, sets, [forecast.path for forecast in forecasts])
+    if (
+        moments is not None
+        and (is_long or _is_far_out(problem))
+        and scoring == "loss"
+        and not problem.loss.n_classes
+    ):
+        errors = _from_moments(moments, sets, [forecast.path for forecast in forecasts], trained)
         if errors is not None:
             return errors
     measure = partial(_error_sums, scoring=scoring, pairs=pairs)
@@ -110,14 +122,25 @@ def _errors(problem: Problem, scoring: Scoring, sets: Floats, forecasts: list[Fo
     return sums / np.where(weights > 0, weights, 1)[:, None]
 
 
-def _from_moments(moments: Moments, sets: Floats, paths: list[Path]) -> Floats | None:
-    means, variances = moments.diagonal().spreads(sets)
+def _is_far_out(problem: Problem) -> bool:
+    """Whether some term's mean so dwarfs its spread that predictions from rows lose digits."""
+    return bool((np.abs(problem.scaling.centre) > 1e6 * problem.scaling.norm).any())
+
+
+def _from_moments(
+    moments: Moments, sets: Floats, paths: list[Path], trained: Floats | None
+) -> Floats | None:
+    """A free intercept is that of the means that were `trained` on, which have more digits."""
+    diagonal = moments.diagonal()
+    means, variances = diagonal.spreads(sets)
+    if trained is not None:
+        means = diagonal.means_apart(sets, trained)
     errors = np.empty((len(sets), len(paths[0])))
     contrast = np.ones((len(paths[0]), means.shape[1]))
     for k, (copies, path) in enumerate(zip(sets, paths, strict=True)):
         np.negative(path.coefs(means.shape[1] - 1)[:, 0], out=contrast[:, :-1])
         errors[k] = np.einsum("pj,pj->p", contrast @ moments.covariance(copies), contrast)
-        errors[k] += np.square(contrast @ means[k] - path.intercepts[:, 0])
+        errors[k] += np.square(contrast @ means[k] - path.intercepts[:, 0] * (trained is None))
         if not (errors[k] >= _LEAST_SURVIVING * (np.square(contrast) @ variances[k])).all():
             return None
     return errors

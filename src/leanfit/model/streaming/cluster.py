@@ -19,13 +19,13 @@ except ImportError as error:
     ) from error
 
 _FAN_IN = 8  # of the tree that merges the sums
-_CONNECTING = 10  # seconds
+_CONNECTING, _STARTING = 10, 30  # seconds to wait for the scheduler, and for its first worker
 
 
 class OnDask(Partitions):
     """On the current client; without one, on Dask's own threads. A part may be delayed.
 
-    The tree of merges is fixed, so a task that is run again, after its worker died, changes nothing.
+    The tree of merges is fixed, so running a dead worker's tasks again changes nothing.
     """
 
     def _walk(self, job: Job[Any]) -> Walked:
@@ -69,6 +69,12 @@ def connected(address: str) -> Iterator[None]:
             "the address that it prints, such as tcp://127.0.0.1:8786."
         ) from error
     with client:
+        try:
+            client.wait_for_workers(1, timeout=_STARTING)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address} has no workers. Start one with `dask worker {address}`."
+            ) from None
         yield
 
 

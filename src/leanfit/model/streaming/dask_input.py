@@ -15,6 +15,7 @@ from leanfit.errors import DataWarning, InputError
 from leanfit.model.data import Data, splits_of
 from leanfit.model.model import Model
 from leanfit.model.settings import Settings
+from leanfit.model.streaming import limits
 from leanfit.model.streaming.cluster import OnDask, dask, held
 from leanfit.model.streaming.fitting import fit_streamed
 from leanfit.model.streaming.partitions import Partitions
@@ -62,6 +63,7 @@ class _Block:
 
 def fit_on_dask(settings: Settings, X: Any, y: Any, sample_weight: Any, groups: Any) -> Model:
     settings.check()
+    limits.check_settings(settings, groups is not None)
     if hasattr(settings.cv, "split") and not isinstance(settings.cv, str):
         settings = replace(settings, cv=_splits(settings, y, groups))
     fit = partial(fit_streamed, settings)

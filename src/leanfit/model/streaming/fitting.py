@@ -41,7 +41,6 @@ def fit_streamed(
 ) -> Model:
     """`found` is the first pass, where it had to be made to learn what the settings are."""
     settings.check()
-    limits.check_settings(settings)
     with cores(settings.n_jobs):
         prepared = _prepare(
             settings, partitions, found or survey(settings, partitions), memory_limit
@@ -83,13 +82,13 @@ def _prepare(
 ) -> Prepared:
     if not found.profile.n_rows:
         raise no_examples() if found.has_weight else no_weight()
+    limits.check_settings(settings, found.is_grouped and found.units is not None)
     classes = by_class = None
     if settings.classify:
         assert found.labels is not None
         factors = class_weights(settings.class_weight, found.labels.classes, found.labels.totals)
         classes = counted_classes(found.labels.classes, found.labels.totals * factors)
         by_class = dict(zip(found.labels.classes.tolist(), factors.tolist(), strict=True))
-    limits.check_leaving_out(settings, found.is_grouped and found.units is not None)
     if _is_provisional(found, by_class):
         found = survey(settings, partitions, by_class=by_class)
     task = task_of(settings, classes, found.target)

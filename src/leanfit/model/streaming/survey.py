@@ -37,7 +37,7 @@ class Counted:
         """`by_class` weighs the rows of each label, and makes labels of a target of numbers."""
         data, target, weights = batch.data, batch.data.target, batch.data.weights
         if by_class is not None:
-            target = as_labels(target)
+            target = _as_labels(target)
             assert target.classes is not None
             factors = [by_class.get(label, 1.0) for label in target.classes.tolist()]
             weights = weights * looked_up(np.array(factors), target.values)
@@ -124,7 +124,12 @@ def survey(
     return replace(found, had_positions=had_positions)
 
 
-def as_labels(target: Target) -> Target:
+def may_be_labels(target: Target) -> bool:
+    """Whether these numbers could be some of a target that has two values."""
+    return len(np.unique(target.values[~np.isnan(target.values)])) <= 2
+
+
+def _as_labels(target: Target) -> Target:
     if target.classes is not None:
         return target
     return as_target(Column(target.name or "y", "number", target.values), True)
@@ -141,7 +146,7 @@ def _survey_of(
     data, rows = batch.data, Counted.of(batch, by_class)
     categorical, ranks, degree = needs
     target, is_gap = rows.target, np.isnan(data.target.values)
-    if may_classify and len(np.unique(data.target.values[~is_gap])) <= 2:
+    if may_classify and may_be_labels(data.target):
         target = Counted.of(batch, {}).target
     labels = None
     if target.classes is not None:

@@ -66,8 +66,10 @@ def solve_subsets(
         _ = problem.null_intercepts, problem.null_objectives, problem.total_weights
     deadline = started + sum(compiling) + seconds
 
+    begun: dict[int, Search] = {}
+
     def begin(problem: Problem, fit: int) -> Search:
-        return Search(_objective(problem, fit, penalty.ridge, kept), sizes)
+        return begun.pop(fit, None) or Search(_objective(problem, fit, penalty.ridge, kept), sizes)
 
     def finish(problem: Problem, fit: int, share: float = 1.0) -> Path:
         now = time.monotonic()
@@ -78,6 +80,9 @@ def solve_subsets(
     progress.report("Searching subsets")
     if not (problem.loss.is_squared or isinstance(problem.design, InMemory)):
         return problem.design.each(partial(finish, problem), range(problem.n_fits))
+    if not isinstance(problem.design, InMemory):  # only beginning reads rows; that is not timed
+        begun.update(enumerate(problem.design.each(partial(begin, problem), range(problem.n_fits))))
+        deadline = time.monotonic() + seconds
     threads = thread_count()
     turns = math.ceil((problem.n_fits - 1) / threads)
 

@@ -10,7 +10,7 @@ from leanfit.tables.files.cells import Spelling
 from leanfit.tables.files.delimited import Delimited
 from leanfit.tables.files.inputs import Input, find_inputs
 from leanfit.tables.files.joining import join
-from leanfit.tables.files.names import match_names, resolve_column
+from leanfit.tables.files.names import match_names, resolve_column, resolve_columns
 from leanfit.tables.files.options import ReadOptions
 from leanfit.tables.files.pieces import ColumnPiece, Kept, Piece, Request
 from leanfit.tables.files.survey import shown_styles, survey
@@ -45,6 +45,9 @@ class Source:
         """The column that a user means. Positions count dropped columns too."""
         return resolve_column(reference, self.header, self.name)
 
+    def resolve_all(self, references: Sequence[str]) -> tuple[str, ...]:
+        return _resolved(references, self.header, self.name)
+
     def batches(self) -> Iterator[Table]:
         for piece in self.pieces:
             yield from piece.batches()
@@ -55,8 +58,11 @@ class Source:
 
     def read(self) -> Table:
         if not (batches := list(self.batches())):
-            raise InputError(f"{self.name} has no rows of data. Name a file that has some.")
+            raise self.no_rows()
         return join(batches, self.name)
+
+    def no_rows(self) -> InputError:
+        return InputError(f"{self.name} has no rows of data. Name a file that has some.")
 
 
 def read_table(patterns: Sequence[str], options: ReadOptions = _DEFAULTS) -> Table:
@@ -122,7 +128,7 @@ def _reader(file: Input, options: ReadOptions) -> Reader:
 
 
 def _resolved(references: Sequence[str], header: Sequence[str], source: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(resolve_column(column, header, source) for column in references))
+    return tuple(dict.fromkeys(resolve_columns(references, header, source)))
 
 
 def _undropped(header: Sequence[str], drop: Sequence[str], source: str) -> list[str]:
@@ -151,7 +157,8 @@ def _match(reader: Reader, called: Mapping[str, str], first: str) -> dict[str, s
             unlike = f", unlike {first}" if reader.file.name != first else ""
             taken = set(spelled.values())
             spare = [other for other in reader.names if other not in taken]
-            remedy = suggest(name, spare) if spare else "Add the column."
+            guess = suggest(name, spare)
+            remedy = guess if guess.endswith("?") else "Add it, under that name."
             raise InputError(f"{reader.file.name} has no column {name!r}{unlike}. {remedy}")
     return {name: spelled[other] for name, other in called.items()}
 
