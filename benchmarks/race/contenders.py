@@ -25,7 +25,7 @@ from race.markdown import figures
 from race.memory import Growth
 
 _RUNNERS = Path(__file__).with_name("runners")
-_ENOUGH_SECONDS, _MOST_FITS = 2.0, 15
+_ENOUGH_SECONDS, _MOST_FITS = 1.0, 15
 _LEAST_PAUSE = 0.05
 
 
@@ -73,7 +73,7 @@ class Contender:
         self._start()
 
     def run(self, folder: Path) -> Run:
-        """The fastest of as many fits as take two seconds, and the memory that the last took."""
+        """The fastest of as many fits as take a second, and the memory that the last took."""
         self._ask(f"load {folder}")
         if self._entry.compiles:
             self._ask("fit")

@@ -11,6 +11,7 @@ from scipy import sparse
 from race.jobs import Job
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "data"
+_FEWEST_ROWS = 50
 # The file, the loss, the target, and the columns that are not features.
 TABLES = {
     "ames": ("ames.csv.gz", "squared", "SalePrice", ["Order", "PID"]),
@@ -21,8 +22,11 @@ TABLES = {
 }
 
 
-def at_defaults(name: str) -> Job:
-    """The table itself, and the terms that leanfit makes of it, for a peer that needs numbers."""
+def at_defaults(name: str, every: int = 1) -> Job:
+    """The table itself, and the terms that leanfit makes of it, for a peer that needs numbers.
+
+    `every` thins the rows, for a quick run.
+    """
     from sklearn.datasets import load_svmlight_file
 
     from leanfit import Regressor
@@ -30,8 +34,9 @@ def at_defaults(name: str) -> Job:
     file, loss, target, others = TABLES[name]
     if target is None:
         X, y = load_svmlight_file(FOLDER / file)
-        return Job(sparse.csc_matrix(X), 1.0 * (y > 0), loss)
-    table = pd.read_csv(FOLDER / file, keep_default_na=False, na_values=[""]).drop(columns=others)
+        return Job(sparse.csc_matrix(X[::every]), 1.0 * (y[::every] > 0), loss)
+    table = pd.read_csv(FOLDER / file, keep_default_na=False, na_values=[""])
+    table = table[:: min(every, len(table) // _FEWEST_ROWS)].drop(columns=others)
     y = table.pop(target).to_numpy(dtype=float)
     X = Regressor(alpha=1.0).fit(table, y).term_matrix(table)
     return Job(sparse.csc_matrix(X) if sparse.issparse(X) else X, y, loss, table=table)

@@ -68,7 +68,7 @@ def tables(plan: Plan) -> None:
     peers = plan.field.names(["glmnet"])
     contenders, heats, equal, default = ["leanfit", *peers], {}, [], []
     for name in names:
-        job = real_tables.at_defaults(name)
+        job = real_tables.at_defaults(name, every=round(plan.shrink))
         heats[name] = heat = plan.field.run(name, real_tables.on_equal_terms(job, plan.seed), peers)
         equal.append([name, "{:,} × {:,}".format(*job.X.shape), *_outcome(heat, contenders)])
         heat = plan.field.run(f"{name}, at defaults", job, peers)
