@@ -56,6 +56,18 @@ def test_a_workbook_keeps_every_digit(workbook, contents):
     assert "Read the sheet 'Data'" in table.notes[0]
 
 
+def test_typed_thousands_points_are_told_from_a_workbooks_own_numbers(tmp_path, contents):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["a", "b"], ["0,5", "1.234"], ["2,25", "12.500"]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_column(0, 2, ["c", 1.234, 2.345])
+    with pytest.raises(InputError, match="--decimal"):
+        read_table([tmp_path / "book.xlsx"])
+    typed = contents(read_table([tmp_path / "book.xlsx"], ReadOptions(decimal=",")))
+    assert typed == {"a": [0.5, 2.25], "b": [1234, 12500], "c": [1.234, 2.345]}
+
+
 def test_choosing_a_sheet(workbook, contents):
     for sheet in ("more", "3"):
         assert contents(read_table([workbook], ReadOptions(sheet=sheet))) == {"z": [5]}

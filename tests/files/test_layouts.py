@@ -70,6 +70,9 @@ FORMS = {
     "groups above the header": ("Place,Measures,\n" + TEXT, "title"),
     "units": (f"{HEADER}\n,m2,EUR\n{BODY}", "units"),
     "one unit": (f"{HEADER}\n-,(m),-\n{BODY}", "units"),
+    "dashes for units": (f"{HEADER}\n,-,-\n{BODY}", "units"),
+    "counted totals": (TEXT + "Total (6 rows),18.25,16231\n", "footer"),
+    "footnote with a comma": (each_line(lambda _, s: s + ",") + "\nBy the city, 2024\n", "footer"),
     "totals": (TEXT + "Total,18.25,16231\n", "footer"),
     "short totals": (TEXT + "\nTOTAL:,18.25\n", "footer"),
     "totals and a mean": (TEXT + "Total,18.25,16231\nMean,3.65,2705\n,,\n", "footer"),
@@ -114,6 +117,15 @@ def test_totals_are_known_by_their_sums(label, read):
     assert "sum of the others" in table.notes[0]
     assert read(f"{text}{label},55,385\n", footer=0).n_rows == 11
     assert read(f"{text}{label},54,380\n").n_rows == 11
+
+
+@pytest.mark.parametrize("footer", ["Average,2", "(3 rows)", "Source: the city"])
+def test_words_under_a_column_of_numbers_are_a_footer(footer, read):
+    assert read(f"x,y\n1,2\n2,1\n3,3\n{footer}\n").n_rows == 3
+
+
+def test_a_unit_may_be_1(read):
+    assert read("x,y,z\nm,1,kg\n5,2,3\n2,3,3\n3,3,4\n").n_rows == 3
 
 
 @pytest.mark.parametrize(

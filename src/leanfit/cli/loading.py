@@ -79,7 +79,7 @@ def open_training(
     progress.report("Reading")
     source = open_source(files, options, keep=keep)
     named = _named_columns(source, flags)
-    declared = [source.resolve(name) for name in flags.categorical or ()]
+    declared = source.resolve_all(flags.categorical or ())
     if classify is None and named["target"] in declared:
         classify = True
     categorical = [n for n in declared if n in source.kinds and n not in named.values()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import replace
 from functools import cached_property
 
@@ -93,7 +94,13 @@ class Match:
         if category.kind == "boolean":
             labels = [_TRUTHS.get(label.lower(), label) for label in labels]
         known = {level: k for k, level in enumerate(category.levels)}
-        return labels, np.array([known.get(label, UNSEEN) for label in labels], np.intp), codes
+        if not all(label in known for label in labels):
+            # A file's labels are trimmed and a data frame's are not, and a model serves both.
+            known = {_bare(level): k for level, k in known.items()} | known
+        found = [
+            known[label] if label in known else known.get(_bare(label), UNSEEN) for label in labels
+        ]
+        return labels, np.array(found, np.intp), codes
 
     def _with_numbers(self, table: Table) -> Table:
         """The table, with numbers and dates wherever the training rows had them."""
@@ -105,6 +112,10 @@ class Match:
         for trained, j in zip(self.schema.numbers.tolist(), self.numbers.tolist(), strict=True):
             columns[j] = _converted(table, columns[j], "date" if trained in dates else "number")
         return table if tuple(columns) == table.columns else replace(table, columns=tuple(columns))
+
+
+def _bare(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())
 
 
 def _positions(schema: Schema, table: Table) -> Ints:

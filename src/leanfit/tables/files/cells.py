@@ -1,5 +1,6 @@
 """Parsing a column of cells whose spelling is known."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,11 @@ from leanfit.tables.table import Column, Kind
 
 GAPS = (
     *("", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "\\n"),
-    *("?", ".", "-", "--", "–", "—"),
+    *("?", ".", "..", "-", "--", "–", "—"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
+    *("#error!", "#field!", "#blocked!", "#connect!", "#unknown!", "#busy!", "#getting_data"),
+    *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!", "#n/d", "#¡valor!", "#¡div/0!"),
+    *("err:502", "err:503", "err:504"),
 )
 STYLES: dict[Kind, tuple[str, ...]] = {"number": numbers.MARKS, "date": dates.ORDERS}
 _TRUE = ("true", "t", "yes", "y", "1", "1.0", "1,0")
@@ -67,8 +71,11 @@ def parse(name: str, cells: pa.Array, spelling: Spelling, options: ReadOptions) 
 def _text(name: str, cells: pa.Array, options: ReadOptions) -> Column:
     encoded = cells.dictionary_encode()
     labels, filled = trimmed(encoded.dictionary, options, ("",))
-    levels, positions = arrow.distinct(arrow.select(labels, filled))
-    codes = np.full(len(labels), np.nan)
+    labels = arrow.select(labels, filled)
+    if not arrow.flags(pc.string_is_ascii(labels)).all():  # macOS stores an accent apart
+        labels = arrow.strings(unicodedata.normalize("NFC", text) for text in labels.to_pylist())
+    levels, positions = arrow.distinct(labels)
+    codes = np.full(len(filled), np.nan)
     codes[filled] = positions
     return Column(name, "text", codes[arrow.ints(encoded.indices)], tuple(levels))
 

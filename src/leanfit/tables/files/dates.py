@@ -20,6 +20,7 @@ _MONTH_NUMBERS = {
 }
 _YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
+_COMPACT = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"\s?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?"
@@ -30,6 +31,9 @@ _SPELLINGS = [
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         rf"(?P<first>\d\d?)([-/])(?P<next>\d\d?)\2{_YEAR}",
         rf"(?=\d\d\.\d\d\.|.*\.\d{{4}})(?P<first>\d\d?)\.(?P<next>\d\d?)\.{_YEAR}",
+        r"(?P<first>\d\d?)\. (?P<next>\d\d?)\. (?P<year>\d{4})",
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
+        _COMPACT,
         rf"{_DAY}\.?[- /]?{_NAME},?[- /]?{_YEAR}",
         rf"{_NAME}[- /]{_DAY}(?:, ?|[- /]){_YEAR}",
         rf"(?P<year>\d{{4}})[- /]{_NAME}[- /]{_DAY}",
@@ -37,6 +41,7 @@ _SPELLINGS = [
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
     )
 ]
+_YEAR_LAST = re.compile(r"( \d\d:\d\d:\d\d(?: utc| gmt)?)( \d{4})$")  # as Unix prints a date
 _TICKS_A_DAY = {"s": 86400, "ms": 86400e3, "us": 86400e6, "ns": 86400e9}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -62,15 +67,26 @@ def is_date(text: str) -> bool:
     return any(np.isfinite(read_date(text, order)) for order in ORDERS)
 
 
+def is_compact(text: str) -> bool:
+    """Such as 20240131, which is also a number."""
+    return len(text) == 8 and bool(re.fullmatch(_COMPACT, text))
+
+
 def read_date(text: str, order: str, date_format: str | None = None) -> float:
     moment = None
     if date_format:
         moment = _formatted(text, date_format)
     with suppress(ValueError, KeyError, OverflowError):
-        moment = moment or _usual(text.lower(), None if date_format else order)
+        usual = _YEAR_LAST.sub(r"\2\1", " ".join(text.lower().split()))
+        moment = moment or _usual(usual, _order_in(date_format) if date_format else order)
     if moment is None:
         return np.nan
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
+
+
+def _order_in(date_format: str) -> str | None:
+    """A format such as %d/%m/%Y also settles dates that have a time, or points for slashes."""
+    return {"%d%m": ORDERS[0], "%m%d": ORDERS[1]}.get("".join(re.findall("%.", date_format)[:2]))
 
 
 def _formatted(text: str, date_format: str) -> datetime | None:

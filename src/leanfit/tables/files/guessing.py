@@ -29,12 +29,13 @@ def guess(
     if pa.types.is_large_string(cells.type):
         cells = arrow.as_text(cells)
         if kind is None:
-            is_numeric = not strict and _are_measures(cells[:_SAMPLE].unique().to_pylist())
+            is_numeric = not strict and numbers.are_measures(cells[:_SAMPLE].unique().to_pylist())
             remark = "The numbers in {} are stored as text, and so are read as categories."
             return Spelling("text", remarks=(remark,) * is_numeric)
     if not pa.types.is_string(cells.type):
         return Spelling(kind or kind_of(cells.type), plain=True)
-    if not (options.missing or options.date_format or kind == "date") and (plain := _plain(cells)):
+    is_usual = not (options.missing or options.date_format or kind == "date")
+    if is_usual and not dates.is_compact(cells[0].as_py()) and (plain := _plain(cells)):
         return plain
     bare, filled = trimmed(cells, options, GAPS)
     if not filled.any():
@@ -54,17 +55,12 @@ def guess(
 
 def refuse_numbers(column: Column) -> None:
     """Guard a column that was taken for text against numbers that begin further down."""
-    if len(column.levels) > numbers.MANY and _are_measures(list(column.levels[:_SAMPLE])):
+    if len(column.levels) > numbers.MANY and numbers.are_measures(list(column.levels[:_SAMPLE])):
         raise BadCell(
             0,
             "from here on it holds mostly numbers, though it began with text. Make that text a "
             f"gap with --missing TEXT, or use --categorical {column.name!r}.",
         )
-
-
-def _are_measures(texts: list[str]) -> bool:
-    """Such as 950, 1.2k and 3M, which are better refused than taken for hundreds of categories."""
-    return numbers.find_unit(texts)[1] > max(numbers.MANY, len(texts) / 2)
 
 
 def _plain(cells: pa.Array) -> Spelling | None:
@@ -85,7 +81,9 @@ def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: b
         many = read.sum() > numbers.MANY and read.mean() >= 0.5
         return bool(read.all() if strict else many or counts[read].sum() >= counts.sum() / 2)
 
-    if kind == "date" or (kind is None and options.date_format):
+    # A few numbers of eight digits may all be dates by chance.
+    is_compact = not strict and len(different) > 5 and dates.is_compact(different[0].as_py())
+    if kind == "date" or (kind is None and (options.date_format or is_compact)):
         date, read = _best(different, "date", "", options)
         if kind or read.all():
             return date
@@ -107,7 +105,7 @@ def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: b
         date, read = _best(different, "date", "", options)
         if prevails(read) or like_dates == 1:  # which a mistaken --date-format must not hide
             return date
-    return number if _are_measures(sample) else _text(sample)
+    return number if numbers.are_measures(sample) else _text(sample)
 
 
 def _text(labels: list[str]) -> Spelling:

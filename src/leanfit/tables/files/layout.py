@@ -126,9 +126,12 @@ class _Body:
 
     def is_units(self, row: Row, below: list[Row]) -> bool:
         """Words where values belong, none of which turns up again as a label would."""
-        values, words = self.count(row)
-        filled = [j for j in self.used if j < len(row) and not is_gap(row[j])]
-        if values or not words or (words == 1 and not 1 == len(filled) < len(self.used)):
+        values, words = self.count(["" if cell == "1" else cell for cell in row])  # no dimension
+        filled = [j for j in self.used if j < len(row) and not is_gap(row[j]) and row[j] != "1"]
+        is_lone = 1 == len(filled) < len(self.used) and "1" not in row
+        if set(row) == {"", "-"}:
+            filled = [j for j, cell in enumerate(row) if cell]
+        elif values or not words or (words == 1 and not is_lone):
             return False
         return not any(other[j : j + 1] == [row[j]] for j in filled for other in below)
 

@@ -31,6 +31,16 @@ def resolve_column(reference: str, names: Sequence[str], source: str = "The tabl
     return names[int(reference)]
 
 
+def resolve_columns(references: Sequence[str], names: Sequence[str], source: str) -> list[str]:
+    """A reference that is no column's name may be a list, with commas."""
+    found = match_names(references, names)
+    return [
+        found.get(part) or resolve_column(part, names, source)
+        for reference in references
+        for part in ([reference] if reference in found else reference.split(","))
+    ]
+
+
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """For each wanted name that has one, the only name that spells it most closely."""
     found: dict[str, str] = {}

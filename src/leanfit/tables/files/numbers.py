@@ -14,12 +14,17 @@ from leanfit.tables.files import arrow
 MARKS = (".", ",")
 MANY = 20  # more different numbers than a set of labels would have
 _SPACES = " \u00a0\u202f\u2009"
-_SPACE = f"[{_SPACES}]?"
+_SPACE = f"[{_SPACES}]*"
 _MINUS = "[-\u2212\u2013]"
-_CURRENCY = "[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR|kr\\.?|zł"
+_CURRENCY = (
+    "[A-Z]{0,2}[$€£¥￥₹₩₽₺₪₫฿₱₦₴¢]|kr\\.?|Rs\\.?|Rp|zł|Kč|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|CNY|RMB|HKD"
+    "|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|AED"
+)
 _DIGITS = f"[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?"
+_EXPONENT = "(?:[eE][-+]?[0-9]+|D[-+][0-9]+)?"  # Fortran writes a D
+_MARKED = re.compile(rf"(\D{{1,6}}){_DIGITS}[.,][0-9]+")
 _MEASURE = re.compile(
-    rf"(?:[-+(<>~≤≥\u2212\u2013\s]|({_CURRENCY}))*{_DIGITS}(?:[eE][-+]?\d+)?"
+    rf"(?:[-+(<>~≤≥\u2212\u2013\s]|({_CURRENCY}))*{_DIGITS}{_EXPONENT}"
     r"(\s?[^\d\s()+-]{1,10}[23]?)?[-+)]?"
 )
 
@@ -45,10 +50,12 @@ def read_numbers(cells: pa.Array, mark: str, unit: str = "") -> Floats:
     if valid.any():
         cells = arrow.select(cells, valid)
         bare = pc.replace_substring(cells, unit, "") if unit else cells
-        negative = arrow.matches(bare, f"^[(]|^{_SPACE}{_MINUS}|{_MINUS}{_SPACE}$")
+        # A dash after the decimal mark stands for no cents, as in 12.-
+        signs = f"^{_SPACE}(?:[(]|{_MINUS})|[^{mark}]{_MINUS}{_SPACE}$"
+        negative = arrow.matches(bare, signs)
         bare = pc.utf8_trim(bare, f"-+()\u2212\u2013{_SPACES}")
         bare = pc.replace_substring_regex(bare, f"[{_grouping(mark)}]", "")
-        sizes = arrow.floats(pc.replace_substring(bare, mark, "."))
+        sizes = arrow.floats(pc.replace_substring(pc.replace_substring(bare, mark, "."), "D", "e"))
         values[valid] = np.where(negative, -sizes, sizes)
     return values
 
@@ -81,6 +88,15 @@ def find_unit(texts: list[str]) -> tuple[str, int]:
     return "", len(measures)
 
 
+def are_measures(texts: list[str]) -> bool:
+    """Such as 950, 1.2k and 3M, which are better refused than taken for hundreds of categories.
+
+    So are numbers with decimals that all have one unknown sign in front.
+    """
+    signs = Counter(match[1] for text in texts if (match := _MARKED.fullmatch(text)))
+    return max(find_unit(texts)[1], *signs.values(), 0) > max(MANY, len(texts) / 2)
+
+
 def _grouping(mark: str) -> str:
     return f"{'.' if mark == ',' else ','}'’{_SPACES}"
 
@@ -90,7 +106,7 @@ def _grammar(mark: str, unit: str) -> str:
     group = f"[{_grouping(mark)}]"
     indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
-    size = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    size = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
     def signed(text: str) -> str:
         return f"(?:(?:[+]|{_MINUS})?{text}|{text}{_MINUS}|[(]{text}[)])"

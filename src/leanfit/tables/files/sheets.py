@@ -17,7 +17,10 @@ from leanfit.tables.files.inputs import Input
 from leanfit.tables.files.layout import Layout, is_gap, is_value
 from leanfit.tables.files.options import ReadOptions
 
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt)\W*")
+_TOTAL = re.compile(
+    r"(?i)(grand |sub-?|gesamt)?(totals?|totaal|totale|sum|summe|suma|gesamt|итого|合计|合計)"
+    r"( g[eé]n[eé]ral| \(.*\))?\W*"
+)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|(average|mean|median|count|min|max)\W*")
 _LONGEST_FOOTER = 12
 BLANK_ROWS = "Skipped blank rows."
@@ -129,15 +132,17 @@ def _footer(block: Block) -> int:
     for index in range(len(block) - 1, max(len(block) - 1 - _LONGEST_FOOTER, 0), -1):
         row = block.row(index)
         words = [(j, cell) for j, cell in enumerate(row) if not (is_gap(cell) or is_value(cell))]
-        if len(row) == 1 or len({cell for _, cell in words}) != 1:
+        is_short = block.widths is not None and 2 * block.widths[index] <= len(row)
+        if len(row) == 1 or not words or (len({cell for _, cell in words}) > 1 and not is_short):
             break
         position, label = words[0]
-        is_remark = position == 0 and " " in label and not any(row[1:])
+        is_remark = position == 0 and " " in label and (is_short or not any(row[1:]))
         is_unique = arrow.among(block.columns[position], (label,)).sum() <= 1
         if not (is_remark or (is_unique and _SUMMARY.fullmatch(label))):
             break
         # "Average" may be a level, and a phrase a row of gaps, unless something sets them apart.
         stands_apart = block.numbers[index] > block.numbers[index - 1] + 1 or label[0] == "#"
-        if stands_apart or _TOTAL.fullmatch(label):
+        is_under_a_value = is_value(block.columns[position][index - 1].as_py().strip())
+        if stands_apart or is_under_a_value or _TOTAL.fullmatch(label):
             count = len(block) - index
     return count

@@ -44,7 +44,11 @@ def survey(
                 if strict and known and known.kind == "number" and pa.types.is_string(cells.type):
                     may_turn_text.add(name)
         styles = {**(usual or {}), **shown_styles(found.values())}
-        settled = {name: _settle(s, styles, reader.separator, options) for name, s in found.items()}
+        has_commas = reader.separator == ";" or any(s.style == "," for s in found.values())
+        settled = {
+            name: _settle(s, styles, reader.separator, has_commas, options)
+            for name, s in found.items()
+        }
         in_doubt = {name for name, s in settled.items() if s.in_doubt and not s.style}
         if not (pending := (pending - set(settled)) | in_doubt | may_turn_text):
             break
@@ -58,14 +62,19 @@ def shown_styles(spellings: Collection[Spelling]) -> dict[Kind, str]:
 
 
 def _settle(
-    spelling: Spelling, styles: Mapping[Kind, str], separator: str | None, options: ReadOptions
+    spelling: Spelling,
+    styles: Mapping[Kind, str],
+    separator: str | None,
+    has_commas: bool,
+    options: ReadOptions,
 ) -> Spelling:
     """A column that does not show its style takes that of the others, or else the separator's."""
     style = spelling.style or styles.get(spelling.kind)
     if spelling.kind == "number":
-        style = "." if spelling.plain and separator is None else options.decimal or style
+        is_stored = spelling.plain and separator is None and not spelling.in_doubt
+        style = "." if is_stored else options.decimal or style
         # Those who write decimal commas save with semicolons, and hardly ever with commas.
-        if separator == "," or (spelling.plain and spelling.in_doubt and separator != ";"):
+        if separator == "," or (spelling.plain and spelling.in_doubt and not has_commas):
             style = style or "."
     return spelling if style == spelling.style else replace(spelling, style=style)
 

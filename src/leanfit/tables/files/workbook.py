@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import fastexcel
 import numpy as np
@@ -25,15 +26,19 @@ class Workbook(Sheet):
             with open(file.path, "rb") as stream:
                 book = fastexcel.read_excel(stream.read())
             sheet = self._choose(book)
-            texts, values = (
-                book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
-                for dtype in ("string", "float")
-            )
-        self._cells = [*map(_in_full, texts.columns, values.columns)]
+
+            def load(dtype: Any) -> list[pa.Array]:
+                cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+                return list(cells.to_arrow().columns)
+
+            self._cells = [*map(_in_full, load("string"), load("float"))]
+            commas = (arrow.matches(column, "[0-9],[0-9]").any() for column in self._cells)
+            if options.decimal == "," or any(commas):
+                self._cells = [*map(_unlike_thousands, self._cells, load("boolean"))]
         top = [column[: (options.skip or 0) + HEAD_ROWS].to_pylist() for column in self._cells]
         head = [list(row) for row in zip(*top, strict=True)]
         self.layout = find_layout(head, f"{file.name}, sheet {sheet!r},", options)
-        self.n_rows = len(texts) - self.layout.start
+        self.n_rows = len(self._cells[0]) - self.layout.start
         self.names, self.notes = list(self.layout.positions), self.layout.notes
         if options.sheet is None and len(book.sheet_names) > 1:
             note = f"Read the sheet {sheet!r}; --sheet chooses among {quoted(book.sheet_names)}."
@@ -70,5 +75,15 @@ class Workbook(Sheet):
 def _in_full(texts: pa.Array, values: pa.Array) -> pa.Array:
     """The cells as text, with the digits restored that fastexcel rounds off after nine places."""
     texts, exact = arrow.as_text(texts), arrow.floats(values)
-    rounded = np.abs(numbers.read_numbers(texts, ".") - exact) > 0
+    shown = numbers.read_numbers(texts, ".")
+    rounded = (shown < exact) | (shown > exact)
     return pc.if_else(arrow.from_numpy(rounded), arrow.as_text(values), texts)
+
+
+def _unlike_thousands(cells: pa.Array, truths: pa.Array) -> pa.Array:
+    """Among decimal commas typed as text, a true number 1.234 gets a 0, or it would be 1,234.
+
+    Only a true number can be loaded as a Boolean.
+    """
+    padded = pc.replace_substring_regex(cells, r"^(-?[0-9]+\.[0-9]{3})$", r"\10")
+    return pc.if_else(truths.is_valid(), padded, cells)
