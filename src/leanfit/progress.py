@@ -16,6 +16,20 @@ def report(activity: str, share_done: float | None = None) -> None:
 
 
 @contextmanager
+def step(activity: str, share_done: float | None = None) -> Iterator[None]:
+    """Report the enclosed work as one activity, and not as the many fits that it makes."""
+    report(activity, share_done)
+    outer = _listener.get()
+
+    def listen(inner: str, share: float | None) -> None:
+        if outer and inner == COMPILING:
+            outer(inner, share)
+
+    with listening(listen):
+        yield
+
+
+@contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
     """Send the reports of the enclosed work to `listener`, or nowhere."""
     token = _listener.set(listener)

@@ -47,8 +47,7 @@ def cleanings(settings: Settings, prepared: Prepared, encodings: list[Encoding])
     judged_on = list(dict.fromkeys([encodings[0], encodings[-1]]))
     found = []
     for fit in range(n_fits := len(prepared.scheme.folds.train)):
-        progress.report("Looking for wrong labels", fit / n_fits)
-        with progress.listening(None):
+        with progress.step("Looking for wrong labels", fit / n_fits):
             found.append(_suspects(prepared, fit, judged_on, settings.seed))
     if not any(len(one.rows) for one in found):
         return [_noted(prepared, "Cleaning found no suspect label, so it changed no row.")]

@@ -57,8 +57,7 @@ def penalties_for(settings: Settings, encoding: Encoding) -> list[Penalty]:
 
 def _is_graded(settings: Settings) -> bool:
     """A penalty or an amount that the user gave is taken at its word."""
-    is_free = isinstance(settings.penalty, str) and settings.penalty == "auto"
-    return is_free and settings.degrees is None and settings.amount is None
+    return settings.is_penalty_auto and settings.degrees is None and settings.amount is None
 
 
 def _richer(settings: Settings, plain: Encoding, room: int, n_held: int) -> list[Encoding]:

@@ -164,6 +164,10 @@ class Settings:
         raise InputError(f"random_state={state!r} is not a seed. Give a whole number from 0.")
 
     @property
+    def is_penalty_auto(self) -> bool:
+        return all(isinstance(given, str) and given == "auto" for given in self._given_penalties)
+
+    @property
     def is_squared(self) -> bool:
         return not self.classify or self.loss == "squared"
 
