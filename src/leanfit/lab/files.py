@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
-import jinja2
-
 from leanfit import atomic
 from leanfit.errors import InputError
 from leanfit.lab.catalogue import command
 from leanfit.lab.result import Result
 from leanfit.show import style
+from leanfit.show.pages import TEMPLATES
 from leanfit.tables.files import CsvWriter
 
 PAGE = "index.html"
@@ -48,5 +47,5 @@ def save(results: Sequence[Result], folder: Path) -> None:
 
 def _page(results: Sequence[Result], drawings: Mapping[str, str]) -> str:
     source = resources.files("leanfit.lab").joinpath("page.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True)
+    template = TEMPLATES.from_string(source)
     return template.render(results=results, drawings=drawings, command=command)

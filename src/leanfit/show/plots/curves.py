@@ -52,6 +52,10 @@ def plain_powers(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     if low > 0 and high < 200 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4 * low else MaxNLocator(4))
+    elif low > 0:
+        axis.set_major_locator(LogLocator(numticks=6))
+    else:
+        axis.get_major_locator().set_params(numticks=6)
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
 
@@ -65,7 +69,9 @@ def mark_model(ax: Axes, x: float) -> Line2D:
 
 
 def finish(ax: Axes, named: Sequence[Any], mark: Line2D | None = None) -> Axes:
-    """Add the legend, and end the model's mark beneath it."""
+    """Add the legend, own up to a logarithmic axis, and end the model's mark beneath it."""
+    if ax.get_yscale() == "log":
+        ax.yaxis.label.set_text(f"{ax.get_ylabel()}\n(log scale)")
     below_legend = legend_on_top(ax, named, [artist.get_label() for artist in named])
     if mark:
         mark.set_ydata([0, below_legend])

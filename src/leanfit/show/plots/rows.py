@@ -125,7 +125,7 @@ def draw_calibration(ax: Axes, rows: Rows) -> Axes:
     half = np.sqrt(z2 * (counts * shares * (1 - shares) + z2 / 4)) / (counts + z2)
     ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=1, linestyle="--")
     ax.vlines(centres, middle - half, middle + half, color=style.BLUE, linewidth=1.2, alpha=0.5)
-    ax.plot(centres, shares, "o-", color=style.BLUE, markersize=5, linewidth=1.5)
+    ax.plot(centres, shares, "o", color=style.BLUE, markersize=6)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     name_axes(ax, f"predicted {rows.output_name}", "how often it came true")

@@ -13,12 +13,12 @@ from leanfit.show import style, wording
 from leanfit.show.listings import leading_terms, subsets
 from leanfit.show.plots import paths, rows, shapes
 from leanfit.show.plots.rows import Rows
-from leanfit.show.report.drawings import QUARTER, drawing
+from leanfit.show.report.drawings import HALF, QUARTER, drawing
 from leanfit.show.report.guarantees import guarantees
 from leanfit.show.summary import Summary
 
 _MOST_TERMS = 500
-_MOST_UNUSED = 40
+_MOST_UNUSED = 24
 _MOST_SHAPES = 24
 
 
@@ -34,7 +34,7 @@ class Mistakes:
     """Of a classifier, by the rows' weights."""
 
     rate: float
-    commonest: tuple[str, str] | None  # the actual class, and the predicted one
+    commonest: tuple[str, str] | None  # the actual class, and the predicted one; None on a tie
 
 
 def contents_of(model: Model) -> dict[str, Any]:
@@ -94,9 +94,9 @@ def _shapes(model: Model) -> Shapes | None:
     found = [shapes.shape_of(model, number) for number in numbers[:_MOST_SHAPES]]
     swings = sum(np.ptp(shape.changes, axis=1) for shape in found)
     outputs = sorted(np.argsort(swings)[-len(style.PALETTE) :].tolist())
-    schema = model.encoding.schema
+    schema, size = model.encoding.schema, QUARTER if len(found) > 2 else HALF
     drawings = [
-        (one.name, drawing(f"shape-{k}", shapes.draw_shape, one, schema, outputs, size=QUARTER))
+        (one.name, drawing(f"shape-{k}", shapes.draw_shape, one, schema, outputs, size=size))
         for k, one in enumerate(found)
     ]
     return Shapes(drawings, len(numbers), dict(zip(outputs, style.PALETTE, strict=False)))
@@ -106,5 +106,6 @@ def _mistakes(scored: Rows) -> Mistakes:
     counts, names = scored.confusion(), scored.class_names
     wrong = counts - np.diag(np.diag(counts))
     actual, predicted = divmod(int(wrong.argmax()), len(names))
-    commonest = (names[actual], names[predicted]) if wrong.any() else None
+    stands_out = np.count_nonzero(wrong == wrong.max()) == 1
+    commonest = (names[actual], names[predicted]) if stands_out else None
     return Mistakes(float(wrong.sum() / counts.sum()), commonest)
