@@ -105,16 +105,12 @@ class Oracle:
         own = (predictor * self.targets).sum(axis=1)
         return self.shares @ (special.logsumexp(padded, axis=1) - own)
 
+    def of_weights(self, coefs, intercepts):
+        penalty = self.ridge * ((coefs * self.spread) ** 2).sum() / 2
+        return self.mean_loss(self.X @ coefs.T + intercepts) + penalty
+
     def of_path(self, path):
-        return np.array(
-            [
-                self.mean_loss(self.X @ coefs.T + intercepts)
-                + self.ridge * ((coefs * self.spread) ** 2).sum() / 2
-                for coefs, intercepts in zip(
-                    path.coefs(self.X.shape[1]), path.intercepts, strict=True
-                )
-            ]
-        )
+        return np.array(list(map(self.of_weights, path.coefs(self.X.shape[1]), path.intercepts)))
 
     def of_subset(self, subset):
         subset = list(subset)

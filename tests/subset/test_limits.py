@@ -4,6 +4,7 @@ import itertools
 import signal
 import threading
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,10 +38,9 @@ def test_the_gap_is_true_after_any_number_of_steps(ridge, monkeypatch):
     best = np.array([oracle.best_by_qr(size) for size in sizes])
     gaps = []
     for steps in (1, 3, 6, 12, 25, 50, 100, 100_000):
-        ticks = itertools.count()
-
-        def clock(ticks=ticks, steps=steps):
-            return time.monotonic() + 1e3 * (next(ticks) > 2 * steps)
+        # A step reads the clock twice. Each takes as long, so the jobs' turns never vary.
+        readings = itertools.islice(itertools.count(int(time.monotonic()), 2**-14), 2 * steps + 1)
+        clock = partial(next, readings, 1e18)
 
         monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=clock, sleep=time.sleep))
         [path] = solve(problem, sizes, ridge=ridge)

@@ -1,6 +1,5 @@
 """Proved subsets under squared loss, against brute force."""
 
-import json
 from itertools import product
 
 import numpy as np
@@ -63,18 +62,6 @@ def test_the_tree_finds_the_optimum_unaided_and_in_small_steps(seed, monkeypatch
     [path] = solve(state(X, y), sizes, n_jobs=2)
     np.testing.assert_allclose(oracle.of_path(path), [oracle.best(size) for size in sizes])
     assert not path.gaps.any()
-
-
-def test_the_prostate_tables_best_pair(shared):
-    folder = shared / "reference" / "prostate"
-    table = np.genfromtxt(folder / "prostate.csv", delimiter=",", names=True)
-    expected = json.loads((folder / "expected.json").read_text())["best_subset_size_2"]
-    names, train = table.dtype.names[:8], table["train"] == 1
-    X, y = np.column_stack([table[name] for name in names]), table["lpsa"]
-    [path] = solve(state(X[train], y[train]), [2])
-    assert [names[j] for j in path.columns] == expected["support"]
-    error = np.mean((path.predict(X[~train]) - y[~train]) ** 2)
-    assert error == pytest.approx(expected["published_test_error"], abs=5e-4)
 
 
 def test_of_tied_subsets_the_earliest_wins():

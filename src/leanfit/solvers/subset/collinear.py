@@ -104,5 +104,6 @@ class Collinear(Squares):
             triangle, count = r_factor(picked), len(used)
             dependent = np.flatnonzero(abs(triangle.diagonal()[:count]) <= _DEPENDENT)
             if not len(dependent):
-                return used, np.linalg.inv(triangle[:count, :count]), triangle[:, count:]
+                inverse = np.asarray(np.linalg.inv(triangle[:count, :count]), dtype=np.float64)
+                return used, inverse, triangle[:, count:]
             used = np.delete(used, dependent[0])
