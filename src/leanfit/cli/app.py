@@ -7,10 +7,12 @@ import typer
 
 from leanfit import __version__
 from leanfit.cli import lab
+from leanfit.cli.diagnose import diagnose
 from leanfit.cli.failing import Commands
 from leanfit.cli.fit import fit
 from leanfit.cli.flags import with_flag_groups
 from leanfit.cli.predict import predict
+from leanfit.cli.suspects import suspects
 
 app = typer.Typer(
     cls=Commands,
@@ -22,6 +24,8 @@ app = typer.Typer(
 )
 app.command()(with_flag_groups(fit))
 app.command()(with_flag_groups(predict))
+app.command()(with_flag_groups(diagnose))
+app.command()(with_flag_groups(suspects))
 app.command(context_settings=lab.CONTEXT_SETTINGS)(lab.lab)
 
 

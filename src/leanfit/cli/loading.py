@@ -1,6 +1,6 @@
 """From the files and the column flags to the rows of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +9,14 @@ from leanfit import progress
 from leanfit.arrays import Flags, Floats
 from leanfit.cli.flags import ColumnFlags, ReadFlags
 from leanfit.cli.model_flags import ModelFlags
+from leanfit.cli.outputs import check_outputs
 from leanfit.errors import InputError, suggest
 from leanfit.model.data import Data
 from leanfit.model.settings import Settings
 from leanfit.tables.files import Source, open_source
-from leanfit.tables.table import Column, Table
-from leanfit.tables.target import as_codes, as_target, as_weights
+from leanfit.tables.files.numbers import MANY
+from leanfit.tables.table import Table
+from leanfit.tables.target import as_codes, as_target
 
 _CLASSIFIES = {None: None, "regression": False, "classification": True}
 
@@ -39,7 +41,8 @@ class Roles:
     def data(self, table: Table) -> Data:
         """A table, or one batch of it, taken apart. A fault is reported with its row."""
         target = table.column(self.target)
-        _refuse(table, target, np.isinf(target.values), "holds infinity. Make it a number or a gap")
+        fault = "holds infinity. Make it a number or a gap"
+        _refuse(table, self.target, np.isinf(target.values), fault)
         weights = np.ones(table.n_rows) if self.weights is None else _weights(table, self.weights)
         counts = ~np.isnan(target.values) & (weights > 0)
         groups = times = None
@@ -47,17 +50,29 @@ class Roles:
             groups = as_codes(_filled(table, self.groups, "--groups", counts), table.n_rows)
         if self.time is not None:
             times = _filled(table, self.time, "--time", counts)
-        return Data(
-            table.without(self.columns), as_target(target, self.classify), weights, groups, times
-        )
+        try:
+            y = as_target(target, self.classify)
+        except InputError as error:
+            raise InputError(f"{table.source}: {error}") from error
+        return Data(table.without(self.columns), y, weights, groups, times)
+
+    def refuse_unless_positive(self, data: Data) -> None:
+        is_bad = (data.target.values <= 0) & (data.weights > 0)
+        fault = "is not positive, as --target-transform log needs. Correct it, or drop the flag"
+        _refuse(data.table, self.target, is_bad, fault)
 
 
 def load(
-    files: Sequence[str], columns: ColumnFlags, model: ModelFlags, reading: ReadFlags
+    files: Sequence[str],
+    columns: ColumnFlags,
+    model: ModelFlags,
+    reading: ReadFlags,
+    outputs: Mapping[str, str | None],
 ) -> tuple[Settings, Data]:
-    """All that a fit in memory needs."""
+    """All that a fit in memory needs, once the `outputs` are known to be writable."""
     model.check()
     source, roles = open_training(files, columns, reading)
+    check_outputs(outputs, source.paths)
     data = read_data(source, roles)
     return model.settings(roles, data), data
 
@@ -90,7 +105,23 @@ def open_training(
 
 def read_data(source: Source, roles: Roles) -> Data:
     data = roles.data(source.read())
-    as_weights(data.weights, data.table.n_rows)
+    target, place = data.target, f"{source.name}, column {roles.target!r}"
+    counted = target.values[~np.isnan(target.values) & (data.weights > 0)]
+    if not len(counted):
+        weighed = f" in the rows with a weight in {roles.weights!r}" * bool(roles.weights)
+        raise InputError(f"{place} has no value to learn from{weighed}. Check the column.")
+    if target.classes is None:
+        return data
+    if (counted == counted[0]).all():
+        raise InputError(
+            f"{place} has only one class, {target.classes.tolist()[int(counted[0])]!r}, so there "
+            "is nothing to tell apart. Add rows of another class."
+        )
+    if roles.classify is None and len(target.classes) > max(MANY, len(counted) / 2):
+        raise InputError(
+            f"{place} holds text, such as {target.classes[0]!r}, that seldom repeats. If it is a "
+            "quantity, write it as plain numbers; if these are classes, add --task classification."
+        )
     return data
 
 
@@ -132,7 +163,7 @@ def _weights(table: Table, name: str) -> Floats:
     column = table.column(name)
     is_bad = ~(np.isfinite(column.values) & (column.values >= 0))
     fault = "holds a weight that is missing, negative or infinite. Give 0 to leave the row out"
-    _refuse(table, column, is_bad, fault)
+    _refuse(table, name, is_bad, fault)
     return column.values
 
 
@@ -140,10 +171,10 @@ def _filled(table: Table, name: str, flag: str, counts: Flags) -> Floats:
     """A column's values, of which only the rows that do not count may lack one."""
     column = table.column(name)
     is_gap = np.isnan(column.values)
-    _refuse(table, column, is_gap & counts, f"is empty, and {flag} needs it. Fill it in")
+    _refuse(table, name, is_gap & counts, f"is empty, and {flag} needs it. Fill it in")
     return np.where(is_gap, 0, column.values)
 
 
-def _refuse(table: Table, column: Column, is_bad: Flags, fault: str) -> None:
+def _refuse(table: Table, name: str, is_bad: Flags, fault: str) -> None:
     if is_bad.any():
-        raise InputError(f"{table.locate(int(is_bad.argmax()), column.name)} {fault}.")
+        raise InputError(f"{table.locate(int(is_bad.argmax()), name)} {fault}.")

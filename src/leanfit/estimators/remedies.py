@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from leanfit.errors import InputError
@@ -10,43 +12,53 @@ from leanfit.estimators.classifier import Classifier
 from leanfit.estimators.regressor import Regressor
 from leanfit.model.data import Data
 from leanfit.model.settings import Settings
+from leanfit.show.watching import watching
 from leanfit.tables.frames import is_dask
 from leanfit.tables.target import as_target
 
 if TYPE_CHECKING:
-    from leanfit.remedies.diagnosis import Diagnosis
-    from leanfit.remedies.suspects import Suspects
+    from leanfit.show.diagnosis import PrintedDiagnosis
+    from leanfit.show.suspects import PrintedSuspects
 
 
 def diagnose(
     X: Any, y: Any, model: Estimator | None = None, *, sample_weight: Any = None, groups: Any = None
-) -> Diagnosis:
+) -> PrintedDiagnosis:
     """Say whether a model overfits, why, and which remedies measurably help.
 
     The settings of `model` are examined, and it is neither fitted nor changed. By default that is
     `Regressor()`, or `Classifier()` for a target of text, booleans or two values.
     """
     from leanfit.remedies.diagnosing import diagnosis_of
+    from leanfit.show.diagnosis import PrintedDiagnosis
 
-    return diagnosis_of(*_job(X, y, model, sample_weight, groups))
+    return PrintedDiagnosis(**vars(_run(diagnosis_of, X, y, model, sample_weight, groups)))
 
 
 def find_suspects(
     X: Any, y: Any, model: Estimator | None = None, *, sample_weight: Any = None, groups: Any = None
-) -> Suspects:
+) -> PrintedSuspects:
     """Score each row by how badly an out-of-fold model disagrees with its target.
 
     The settings of `model` are used, and it is neither fitted nor changed. By default they are
     `degree="auto"`, and a target of text, booleans or two values means classes.
     """
     from leanfit.remedies.suspects import suspects_of
+    from leanfit.show.suspects import PrintedSuspects
 
-    return suspects_of(*_job(X, y, model, sample_weight, groups, degree="auto"))
+    found = _run(suspects_of, X, y, model, sample_weight, groups, degree="auto")
+    return PrintedSuspects(**vars(found))
 
 
-def _job(
-    X: Any, y: Any, model: Any, sample_weight: Any, groups: Any, **defaults: Any
-) -> tuple[Settings, Data]:
+def _run(
+    job: Callable[[Settings, Data], Any],
+    X: Any,
+    y: Any,
+    model: Any,
+    sample_weight: Any,
+    groups: Any,
+    **defaults: Any,
+) -> Any:
     if is_dask(X):
         raise InputError("This needs the rows in memory. Call .compute() on a sample of them.")
     if model is None:
@@ -58,4 +70,5 @@ def _job(
             f"model must be a leanfit estimator, and not {shown}. "
             "Give one such as Regressor(degree=3), or leave it out."
         )
-    return model._job(X, y, sample_weight, groups)
+    with watching(verbose=True) if model.verbose else nullcontext():
+        return job(*model._job(X, y, sample_weight, groups))

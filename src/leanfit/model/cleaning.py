@@ -15,7 +15,6 @@ from leanfit.arrays import Floats, Ints
 from leanfit.errors import listed
 from leanfit.model.contenders import Contender, contend
 from leanfit.model.hinting import signed
-from leanfit.model.judging import FEWEST_ROWS, judge
 from leanfit.model.preparing import Prepared, design_of
 from leanfit.model.settings import Settings
 from leanfit.model.sifting import changed, sifted
@@ -64,6 +63,8 @@ def cleanings(settings: Settings, prepared: Prepared, encodings: list[Encoding])
 
 def _suspects(prepared: Prepared, fit: int, encodings: list[Encoding], seed: int) -> _Found:
     """By ridge, which is quick and stable, on inner folds of this fit's training rows."""
+    from leanfit.model.judging import FEWEST_ROWS, judge  # it imports much of SciPy
+
     examples, scheme, task = prepared.examples, prepared.scheme, prepared.task
     assert examples is not None
     rows = np.flatnonzero(scheme.folds.train[fit][scheme.cells[: prepared.n_rows]])

@@ -51,13 +51,20 @@ class Remedy:
     standard_error: float | None  # of the paired change; None for an extrapolation
     recommended: bool  # the gain exceeds three standard errors, or halves E_out
     params: dict[str, Any]
-    flags: str
+    flags: str = ""  # in place of any that were given under the same names
+    dropped_flags: str = ""  # those that must be left out
     extrapolated: bool = False  # true of "more rows" alone, which nothing can measure
 
     @property
     def arguments(self) -> str:
         """`params` as they are typed in Python."""
         return ", ".join(f"{name}={value!r}" for name, value in self.params.items())
+
+    @property
+    def command(self) -> str:
+        """What to change on the command line."""
+        dropped = self.dropped_flags and f"without {self.dropped_flags.replace(' ', ' or ')}"
+        return ", ".join(filter(None, [self.flags, dropped]))
 
 
 @dataclass(frozen=True, eq=False)

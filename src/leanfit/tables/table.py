@@ -123,10 +123,13 @@ class Table:
             row_numbers=rows if self.row_numbers is None else self.row_numbers[rows],
         )
 
+    def file_of(self, row: int) -> str | None:
+        return self.source
+
     def locate(self, row: int, column: str) -> str:
         """A cell's place, as a message gives it."""
         number = row if self.row_numbers is None else self.row_numbers[row]
-        return f"{self.source or 'X'}, row {number}, column {column!r}"
+        return f"{self.file_of(row) or 'X'}, row {number}, column {column!r}"
 
     @cached_property
     def _positions(self) -> dict[str, int]:

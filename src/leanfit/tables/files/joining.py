@@ -18,8 +18,8 @@ class _FromSeveralFiles(Table):
     def take(self, rows: Ints) -> Table:
         return Table.take(replace(self, files=self.files[rows]), rows)
 
-    def locate(self, row: int, column: str) -> str:
-        return Table.locate(replace(self, source=self.file_names[self.files[row]]), row, column)
+    def file_of(self, row: int) -> str:
+        return self.file_names[self.files[row]]
 
 
 def join(batches: Sequence[Table], source: str) -> Table:

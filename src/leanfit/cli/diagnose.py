@@ -1,0 +1,48 @@
+"""`leanfit diagnose`: whether a model overfits, why, and what helps."""
+
+from typing import Annotated
+
+import typer
+
+from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
+from leanfit.cli.model_flags import ModelFlags
+from leanfit.cli.speaking import print_json, print_notes, say
+
+
+def diagnose(
+    files: Files,
+    columns: ColumnFlags,
+    model_flags: ModelFlags,
+    reading: ReadFlags,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a report here, as one HTML page.")
+    ] = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Say whether a model overfits, why, and which remedies measurably help.
+
+    The model is the one that fit would make with the same flags.
+    """
+    from leanfit.cli.loading import load
+    from leanfit.show.watching import watching
+
+    with watching(verbose):
+        settings, data = load(files, columns, model_flags, reading, {"--report": report})
+
+        from leanfit.remedies.diagnosing import diagnosis_of
+        from leanfit.show.diagnosis import diagnosis_dict, diagnosis_screen
+        from leanfit.show.terminal import print_page
+
+        diagnosis = diagnosis_of(settings, data)
+        if report is not None:
+            from leanfit.show.report import write_diagnosis_report
+
+            write_diagnosis_report(diagnosis, report)
+    if as_json:
+        print_json(diagnosis_dict(diagnosis))
+    else:
+        print_page(diagnosis_screen(diagnosis))
+    print_notes(diagnosis.notes)
+    if report is not None:
+        say(f"Wrote the report to {report}")

@@ -1,0 +1,77 @@
+"""The diagnosis: fit the model, try its variants on the same folds, and weigh the evidence."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf
+
+from leanfit import progress
+from leanfit.model.concluding import conclude
+from leanfit.model.data import Data
+from leanfit.model.model import Model
+from leanfit.model.settings import AMOUNTS, Settings
+from leanfit.problem.penalty import L2
+from leanfit.remedies.curves import complexity_curve, learning_curve
+from leanfit.remedies.diagnosis import Diagnosis
+from leanfit.remedies.footing import footing
+from leanfit.remedies.ranking import more_rows, ranked, remedy_of
+from leanfit.remedies.trials import Reading, Trial
+from leanfit.remedies.variants import Variants
+from leanfit.remedies.verdicts import Evidence
+from leanfit.threads import cores
+
+
+def diagnosis_of(settings: Settings, data: Data) -> Diagnosis:
+    settings, notes = footing(settings, data, "to diagnose"), []
+    if isinstance(settings.cv, str) and settings.cv == "loo" and data.times is None:
+        settings = replace(settings, cv="auto")
+        notes.append(
+            "Folds took the place of leave-one-out, since remedies need fits of their own."
+        )
+    with cores(settings.n_jobs):
+        own = Trial.run(settings, data)
+        model = conclude(settings, own.contenders, own.choice)
+        constant, variants = _constant(settings, data), Variants(own, data)
+        tried = variants.all()
+        evidence = Evidence(own.reading, constant, tried, settings.classify)
+        learning = learning_curve(own, evidence.limit)
+        complexity = complexity_curve(variants, tried, constant)
+    remedies = [remedy_of(one, settings, own.reading, constant) for one in ranked(tried)]
+    remedies.append(more_rows(model.n_rows, evidence.variance, learning))
+    assert model.validated is not None
+    return Diagnosis(
+        verdict=evidence.verdict,
+        explanation=evidence.explanation(),
+        advice=evidence.advice(remedies),
+        e_in=own.reading.e_in,
+        e_out=own.reading.e_out,
+        e_out_interval=model.validated.interval,
+        stochastic_noise=evidence.stochastic_noise,
+        deterministic_noise=evidence.deterministic_noise,
+        variance=evidence.variance,
+        learning_curve=learning,
+        complexity_curve=complexity,
+        remedies=tuple(remedies),
+        task="classification" if settings.classify else "regression",
+        target=model.task.target,
+        rows=model.n_rows,
+        model=_in_words(model),
+        error_name=model.task.error_name,
+        validation=model.validated.scheme,
+        constant_error=constant.e_out,
+        notes=(*model.notes, *notes),
+    )
+
+
+def _constant(settings: Settings, data: Data) -> Reading:
+    """An intercept alone, validated like the rest."""
+    bare = {"degree": 1, "hints": (), "clean": None, **dict.fromkeys(AMOUNTS), "alpha": 1.0}
+    intercept = {"fit_intercept": True, "penalize_intercept": False}
+    with progress.step("Trying a constant"):
+        return Trial.run(settings, data, penalty=L2(lambda _: inf), **bare, **intercept).reading
+
+
+def _in_words(model: Model) -> str:
+    names = {"none": "no penalty", "subset": "best subset", "elastic-net": "elastic net"}
+    name, n_terms = names.get(model.penalty.name, model.penalty.name), model.encoding.n_terms
+    return f"{name} at degree {model.encoding.degree}, on {n_terms:,} term{'s' * (n_terms != 1)}"
