@@ -40,7 +40,7 @@ def fit(
         model_flags.check()
         source, roles = open_training(files, columns, reading)
         held_back = None if test is None else TestFile(test, reading.options(), source, roles)
-        inputs = [*source.paths, *(held_back.paths if held_back else ())]
+        inputs = [*source.paths, *model_flags.paths, *(held_back.paths if held_back else ())]
         check_outputs({"--out": out, "--report": report}, inputs)
         if streaming.streams(source):
             model = streaming.fit(source, roles, model_flags)

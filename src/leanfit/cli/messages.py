@@ -21,6 +21,8 @@ _PHRASES = {
     r"(?<=\. )Fit a regression": "Use --task regression",
     r"(?<=, or )fit a regression": "use --task regression",
     r"(?<=, or )give an alpha and no cv": "give --alpha and --cv none",
+    r"such as \(-1, 1\)": "such as -1,1",
+    r"^Jitter's scale=": "--jitter ",
     r"(?<=\d )sample(?=s?\b)": "row",
     r"(?<=Or fit in memory)(?=\.$)": ", with a higher --memory-limit and no --scheduler",
 }

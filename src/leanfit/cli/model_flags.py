@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from leanfit.cli.flags import flag
-from leanfit.cli.values import by_name, items, number, numbers
+from leanfit.cli.values import by_class, by_name, items, number, numbers
 from leanfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _terms = partial(flag, "Terms")
 _remedies = partial(flag, "Hints and cleaning")
 _validation = partial(flag, "Validation")
 _fitting = partial(flag, "Fitting")
+_SCORINGS = {"mae": False, "error-rate": True, "auc": True}  # whether each is for classes
 Words = list[str] | None
 
 
@@ -112,7 +113,17 @@ class ModelFlags:
         self.for_any_task().check()
 
     def for_any_task(self) -> "Settings":
-        return self._settings(self.scoring in ("error-rate", "auc"), strict=False)
+        if self.scoring not in (None, *_SCORINGS):
+            raise InputError(
+                f"--scoring cannot be {self.scoring!r}. Give mae, error-rate or auc, or leave it "
+                "out to score by squared error or log loss."
+            )
+        return self._settings(_SCORINGS.get(self.scoring or "", False), strict=False)
+
+    @property
+    def paths(self) -> list[str]:
+        """What may be files, which no output must replace."""
+        return [*(self.toward or ()), *filter(None, [self.matrix])]
 
     def settings(self, roles: "Roles", data: "Data") -> "Settings":
         """For these rows, or for a stream of which they are a batch."""
@@ -120,9 +131,9 @@ class ModelFlags:
         settings = replace(self._settings(classes is not None), categorical=roles.categorical)
         settings = replace(settings, hints=self._hints(data.table.names))
         if classes is not None and isinstance(settings.class_weight, dict):
-            labels = {str(label): label for label in classes.tolist()}
-            weights = {labels.get(name, name): x for name, x in settings.class_weight.items()}
-            settings = replace(settings, class_weight=weights)
+            return replace(settings, class_weight=by_class(settings.class_weight, classes.tolist()))
+        if classes is None and self.target_transform == "log":
+            roles.refuse_unless_positive(data)
         return settings
 
     def _settings(self, classify: bool, strict: bool = True) -> "Settings":
@@ -135,11 +146,7 @@ class ModelFlags:
         values = {name: given[name] for name in (*same, "n_jobs", "random_state")}
         values |= {name: numbers(name, given[name]) for name in AMOUNTS if given[name]}
         if strict:
-            if not classify and self.loss not in (None, "squared"):
-                raise InputError(
-                    f"--loss {self.loss} is for classes, and the target is numbers. "
-                    "Drop it, or add --task classification."
-                )
+            self._check_task(classify)
             values |= {
                 "target_transform": self.target_transform,
                 "class_weight": self._class_weight(),
@@ -158,6 +165,18 @@ class ModelFlags:
             **values,
         )
         return replace(settings, penalty=shaped_penalties(self, settings))
+
+    def _check_task(self, classify: bool) -> None:
+        wrong = None
+        if _SCORINGS.get(self.scoring or "", classify) != classify:
+            wrong = f"--scoring {self.scoring}"
+        elif not classify and self.loss not in (None, "squared"):
+            wrong = f"--loss {self.loss}"
+        if wrong:
+            task, other = ("classification", "regression")[:: 1 if classify else -1]
+            raise InputError(
+                f"{wrong} is for {other}, and this is a {task}. Drop it, or use --task {other}."
+            )
 
     def _degree(self) -> Any:
         if self.degree == ["auto"]:

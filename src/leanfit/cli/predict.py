@@ -1,14 +1,12 @@
 """`leanfit predict`: a saved model's predictions for new rows, a batch at a time."""
 
-import sys
-from contextlib import nullcontext
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from leanfit import progress
 from leanfit.cli.flags import Files, ReadFlags, Verbose
-from leanfit.cli.speaking import print_notes, say
+from leanfit.cli.speaking import BatchNotes, csv_output, print_notes, say
 
 if TYPE_CHECKING:
     from leanfit.model.model import Model
@@ -30,9 +28,9 @@ def predict(
     verbose: Verbose = False,
 ) -> None:
     """Predict new rows with a saved model, as CSV."""
-    from leanfit.atomic import writing
     from leanfit.cli.outputs import check_outputs
     from leanfit.model.file import read_model
+    from leanfit.show.text import counted
     from leanfit.show.watching import watching
     from leanfit.tables.files import open_source
 
@@ -46,11 +44,11 @@ def predict(
         by_position=not model.encoding.is_named,
     )
     check_outputs({"--out": out}, [model_file, *source.paths])
-    with watching(verbose), nullcontext(sys.stdout) if out is None else writing(out) as file:
+    with watching(verbose, live=out is not None), csv_output(out) as file:
         n_rows, notes = _write_predictions(model, source, file)
     print_notes(notes)
     if out is not None:
-        say(f"Wrote {n_rows:,} predictions to {out}")
+        say(f"Wrote {counted(n_rows, 'prediction')} to {out}")
 
 
 def _write_predictions(model: "Model", source: "Source", file: IO[str]) -> tuple[int, list[str]]:
@@ -59,18 +57,18 @@ def _write_predictions(model: "Model", source: "Source", file: IO[str]) -> tuple
 
     own = _column_names(model)
     names = unique_names([*own, *source.kept])[len(own) :] + own
-    writer, n_rows, notes = None, 0, []
+    writer, n_rows, notes = None, 0, BatchNotes()
     for table, kept in source.batches_with_kept():
         columns = [*kept.values(), *_columns(model, table)]
         # The header waits for the first rows, so that a file that is refused prints nothing.
         writer = writer or CsvWriter(file, names)
         writer.write(columns)
         n_rows += table.n_rows
-        notes += [*table.notes, *model.encoding.surprises(table)]
+        notes.add(table.notes, model.encoding.surprises(table))
         progress.report("Predicting", n_rows / max(n_rows, source.estimated_rows))
     if writer is None:
         CsvWriter(file, names)
-    return n_rows, notes
+    return n_rows, notes.all()
 
 
 def _column_names(model: "Model") -> list[str]:

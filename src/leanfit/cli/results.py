@@ -22,8 +22,19 @@ def print_fit(model: Model, summary: Summary, tested: Tested | None, as_json: bo
         errors = (
             [(f"Test error, on {counted(tested.n_rows, 'row')}", tested.error)] if tested else []
         )
-        print_page(screen(summary, model, errors, [*_misclassified(model, tested)]))
+        print_page(
+            screen(summary, model, errors, [*_misclassified(model, tested)], _next_steps(model))
+        )
     print_notes([*summary.notes, *(tested.notes if tested else ())])
+
+
+def _next_steps(model: Model) -> list[tuple[str, str]]:
+    """For a first fit, with the columns as they are."""
+    encoding = model.encoding
+    if model.settings.degrees != [1] or model.is_subset or encoding.n_terms >= model.n_rows:
+        return []
+    curves = "--degree auto tries curved terms, and " * bool(len(encoding.schema.numbers))
+    return [("Next", f"{curves}leanfit diagnose says what limits it.")]
 
 
 def _misclassified(model: Model, tested: Tested | None) -> Iterator[str]:

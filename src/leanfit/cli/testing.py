@@ -7,6 +7,7 @@ import numpy as np
 
 from leanfit import progress
 from leanfit.cli.loading import Roles
+from leanfit.cli.speaking import BatchNotes
 from leanfit.errors import InputError
 from leanfit.model.data import Data, missing_target_notes
 from leanfit.model.model import Model
@@ -42,22 +43,21 @@ class TestFile:
         roles = replace(self._roles, classify=model.settings.classify)
         streams = source.estimated_bytes > memory_limit and model.task.scoring != "auc"
         sums, n_rows, n_missing = np.zeros(3), 0, 0
-        notes: dict[str, str] = {}  # the first of each kind
+        notes = BatchNotes()
         for data in map(roles.data, source.batches() if streams else [source.read()]):
             has_target = ~np.isnan(data.target.values)
             scored = np.flatnonzero(has_target & (data.weights > 0))
             n_rows, n_missing = n_rows + len(scored), n_missing + int((~has_target).sum())
-            notes |= {note: note for note in data.table.notes if note not in model.notes}
+            notes.add((note for note in data.table.notes if note not in model.notes), ())
             if len(scored):
                 sums += data.weights[scored].sum() * np.array([1, *_errors(model, data, source)])
-                for surprise in model.encoding.surprises(data.table.take(scored)):
-                    notes.setdefault(surprise.partition(":")[0], surprise)
+                notes.add((), model.encoding.surprises(data.table.take(scored)))
         if not n_rows:
             raise InputError(
                 f"The test file {source.name} has no row with a target to score. Add some."
             )
         error, rate = (sums[1:] / sums[0]).tolist()
-        said = [f"{source.name}: {n}" for n in (*missing_target_notes(n_missing), *notes.values())]
+        said = [f"{source.name}: {n}" for n in (*missing_target_notes(n_missing), *notes.all())]
         return Tested(n_rows, error, None if model.task.classes is None else rate, said)
 
     def _open(self, names: Iterable[str]) -> Source:

@@ -1,8 +1,9 @@
 """From the words that follow a flag to numbers, lists and mappings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from leanfit.errors import InputError
+from leanfit.errors import InputError, suggest
 
 
 def flag_for(parameter: str) -> str:
@@ -38,3 +39,17 @@ def by_name(parameter: str, words: Sequence[str], wanted: str) -> dict[str, floa
             raise InputError(f"{flag_for(parameter)} cannot be {word!r}. Give {wanted}.")
         found[name] = number(parameter, value, wanted)
     return found
+
+
+def by_class(weights: Mapping[str, float], labels: Sequence[Any]) -> dict[Any, float]:
+    """With each word replaced by the label that it spells, which may be a number or a Boolean."""
+    from leanfit.tables.files.names import match_names
+
+    by_text = {str(label): label for label in labels}
+    spelled = match_names(list(weights), list(by_text))
+    for word in weights:
+        if word not in spelled:
+            raise InputError(
+                f"--class-weight names {word!r}, which is not a class. {suggest(word, by_text)}"
+            )
+    return {by_text[spelled[word]]: weight for word, weight in weights.items()}

@@ -32,9 +32,9 @@ def screen(
     model: Model,
     more_errors: Sequence[tuple[str, float]] = (),
     remarks: Sequence[str] = (),
-    notes: Sequence[str] = (),
+    closing: Sequence[tuple[str, str]] = (),
 ) -> Group:
-    """`more_errors` and `remarks` go with the model's own errors."""
+    """`more_errors` and `remarks` go with the model's own errors; `closing` is labelled paragraphs."""
     outlook = [wording.outlook(model, summary.e_out, summary.e_out_interval), *remarks]
     method = summary.e_out_method
     return sections(
@@ -44,7 +44,7 @@ def screen(
         [line(" ".join(outlook)), *([line(f"E_out is by {method}.", "dim")] if method else [])],
         _subsets(model) if model.is_subset else [],
         _terms(model),
-        [labelled(("Note", note) for note in notes)] if notes else [],
+        [labelled(closing)] if closing else [],
     )
 
 

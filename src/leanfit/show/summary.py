@@ -51,7 +51,7 @@ class Summary:
         from leanfit.show.screen import screen
         from leanfit.show.terminal import as_text
 
-        return as_text(screen(self, self._model, notes=self.notes))
+        return as_text(screen(self, self._model, closing=[("Note", note) for note in self.notes]))
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for strict JSON: an undefined or infinite number is None."""
