@@ -77,7 +77,7 @@ def _evaluate_multinomial(
     y: Floats, weights: Floats, predictor: Floats, residual: Floats, spread: Floats
 ) -> float:
     n_classes, n_rows = predictor.shape
-    largest, sums = np.full(n_rows, -np.inf), np.zeros(n_rows)
+    largest, others, sums = np.full(n_rows, -np.inf), np.zeros(n_rows), np.zeros(n_rows)
     for k in range(n_classes):
         for i in range(n_rows):
             largest[i] = predictor[k, i] if predictor[k, i] > largest[i] else largest[i]
@@ -87,15 +87,17 @@ def _evaluate_multinomial(
     _exponentiate(spread)
     for k in range(n_classes):
         for i in range(n_rows):
-            sums[i] += spread[k, i]
+            others[i] += 0.0 if y[i] == k else spread[k, i]
     total = 0.0
     for i in range(n_rows):
-        total += weights[i] * (math.log(sums[i]) + (largest[i] - predictor[int(y[i]), i]))
-        sums[i] = 1 / sums[i]
+        # The other classes are summed apart, since beside a 1 they would lose their digits.
+        behind, whole = largest[i] - predictor[int(y[i]), i], others[i] + spread[int(y[i]), i]
+        total += weights[i] * (math.log1p(whole - 1 if behind else others[i]) + behind)
+        sums[i] = 1 / whole
     for k in range(n_classes):
         for i in range(n_rows):
             spread[k, i] *= sums[i]
-            residual[k, i] = (1.0 if y[i] == k else 0.0) - spread[k, i]
+            residual[k, i] = others[i] * sums[i] if y[i] == k else -spread[k, i]
     return total
 
 
