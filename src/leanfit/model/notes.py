@@ -86,13 +86,17 @@ def _degenerate(winner: Contender) -> Iterator[str]:
 
 
 def _absent_classes(winner: Contender) -> Iterator[str]:
-    classes = winner.stage.prepared.task.classes
-    if classes is None:
+    prepared, problem = winner.stage.prepared, winner.stage.problem
+    if (classes := prepared.task.classes) is None:
         return
-    if len(rare := classes[(winner.stage.problem.class_shares == 0).any(axis=0)].tolist()):
+    is_absent = (problem.class_shares == 0).any(axis=0)
+    if prepared.scheme.is_leave_one_out and prepared.examples:
+        is_absent |= np.bincount(prepared.examples.y.astype(np.intp), minlength=len(classes)) == 1
+    if len(rare := classes[is_absent].tolist()):
         yield (
-            f"Some training folds have no row of class {listed(map(repr, rare), len(rare))}. "
-            "A fold of N rows gives such a class the probability 1/(N+1)."
+            f"Some training folds have no row of class {listed(map(repr, rare), len(rare))}."
+            + " A fold of N rows gives such a class the probability 1/(N+1)."
+            * (not problem.loss.is_squared)
         )
 
 

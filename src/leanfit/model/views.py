@@ -1,7 +1,8 @@
-"""A model's path and validation, shaped as the estimators show them."""
+"""A model's path and validation, shaped as the estimators show them. Arrays are copies."""
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +28,7 @@ class PathView:
     @property
     def alphas(self) -> Floats | None:
         """None for best subset."""
-        return None if self._model.is_subset else self._model.path.alphas
+        return None if self._model.is_subset else self._model.path.alphas.copy()
 
     @property
     def sizes(self) -> Ints | None:
@@ -36,27 +37,27 @@ class PathView:
 
     @property
     def textbook_lambdas(self) -> Floats | None:
-        return self._model.measures.textbook_lambdas
+        return copy(self._model.measures.textbook_lambdas)
 
     @property
     def coefs(self) -> Floats:
         """Points × terms; with three or more classes, points × classes × terms."""
-        coefs = self._model.path.coefs(self._model.encoding.n_terms)
+        coefs = self._model.path.coefs(self._model.encoding.n_terms).copy()
         return coefs if coefs.shape[1] > 1 else coefs[:, 0]
 
     @property
     def intercepts(self) -> Floats:
-        intercepts = self._model.path.intercepts
+        intercepts = self._model.path.intercepts.copy()
         return intercepts if intercepts.shape[1] > 1 else intercepts[:, 0]
 
     @property
     def gaps(self) -> Floats:
         """How far each objective may be above the least, as a share of the intercept-only one."""
-        return self._model.path.gaps
+        return self._model.path.gaps.copy()
 
     @property
     def effective_df(self) -> Floats:
-        return self._model.measures.dimensions.all()
+        return self._model.measures.dimensions.all().copy()
 
 
 class ValidationView:
@@ -71,16 +72,16 @@ class ValidationView:
     @property
     def errors(self) -> Floats:
         """One a path point, pooled over the held-out rows."""
-        return self._validated.winner.errors
+        return self._validated.winner.errors.copy()
 
     @property
     def standard_errors(self) -> Floats:
-        return self._validated.winner.standard_errors
+        return self._validated.winner.standard_errors.copy()
 
     @property
     def train_errors(self) -> Floats:
         """Of the fits on all rows."""
-        return self._model.measures.e_in
+        return self._model.measures.e_in.copy()
 
     @property
     def best_alpha(self) -> float | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -199,6 +199,9 @@ def local_at(
 ) -> Local:
     """In the problem's own terms, under a diagonal penalty."""
     stiffness = alpha * regularizer.strengths(problem.scaling.scale[FINAL])[1]
+    if not holds_zeros:
+        live = problem.live_terms(FINAL, regularizer)
+        point = replace(point, columns=live, weights=point.coefs(problem.n_terms)[..., live])
     return Local(problem, point.trimmed() if holds_zeros else point, stiffness, holds_zeros)
 
 
