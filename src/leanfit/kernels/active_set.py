@@ -12,6 +12,7 @@ _BATCH = 48  # terms that may enter at once
 _NOISE = 2e-15  # the rounding in a gradient, for each unit of weight
 _DEPENDENT = 1e-10  # a relative pivot below this may be all rounding
 _LEAST_PIVOT = 1e-14
+_TIE = 1e-10
 
 
 class Quadratic(NamedTuple):
@@ -68,7 +69,7 @@ def minimize(
     noise = _NOISE * np.sqrt(unit)
     if not is_factored:
         _refactor(model, size, alpha, state)
-    entered, excess = _enter(model, size, alpha, state, slack, noise)
+    entered, excess = _enter(model, size, alpha, state, slack, noise, np.bool_(False))
     _update_slope(model, size, state)
     decrement, quiet_rounds = 0.0, 0
     for _ in range(100 + 4 * size):
@@ -83,7 +84,8 @@ def minimize(
             break
         _walk(model.l1, state, pull, step)
         moved = _update_slope(model, size, state)
-        entered, excess = _enter(model, size, alpha, state, slack, noise + _NOISE * moved)
+        blur = noise + _NOISE * moved
+        entered, excess = _enter(model, size, alpha, state, slack, blur, np.bool_(True))
         quiet_rounds = 0 if entered else quiet_rounds + 1
     return decrement + excess * (1 + excess) * unit
 
@@ -212,12 +214,19 @@ def _leave(factor: Floats, count: int, position: int) -> None:
 
 @kernel
 def _enter(
-    model: Quadratic, size: int, alpha: float, state: Support, slack: float, noise: float
+    model: Quadratic,
+    size: int,
+    alpha: float,
+    state: Support,
+    slack: float,
+    noise: float,
+    swaps: bool,
 ) -> tuple[int, float]:
     """Activate the worst violators. Returns their count, and by what share the dual overshoots.
 
     A term that depends on the active ones enters only as the worst of all, with a tiny pivot.
-    The next step then runs along the null direction until a weight reaches 0: a swap.
+    The next step then runs along the null direction until a weight reaches 0: a swap. A guessed
+    slope must not start one, or rounding would steer the step along a direction that is flat.
     """
     terms, violations = np.empty(_BATCH + 1, np.int64), np.empty(_BATCH + 1)
     count, excess = 0, 0.0
@@ -226,8 +235,9 @@ def _enter(
         if state.signs[j] == 0 and pressure > limit:
             excess = max(excess, 1 - limit / pressure)
             if pressure > limit * (1 + slack):
-                at = count
-                while at > 0 and violations[at - 1] < pressure - limit:
+                # Of terms that tie, as a category's last two levels do, rounding must not choose.
+                at, clear = count, pressure * (1 - _TIE) - noise - limit
+                while at > 0 and violations[at - 1] < clear:
                     terms[at], violations[at] = terms[at - 1], violations[at - 1]
                     at -= 1
                 terms[at], violations[at] = j, pressure - limit
@@ -247,7 +257,7 @@ def _enter(
             column[i] /= factor[i, i]
         diagonal = model.curvature[j, j] + alpha * model.l2[j]
         pivot = diagonal - dot(column, column, 0, at)
-        if c == 0 or pivot > _DEPENDENT * diagonal:
+        if (swaps and c == 0) or pivot > _DEPENDENT * diagonal:
             for i in range(at):
                 factor[i, at] = columns[at - before, i] = column[i]
             factor[at, at] = np.sqrt(max(pivot, _LEAST_PIVOT * diagonal, 1e-100))
