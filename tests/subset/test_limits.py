@@ -47,7 +47,7 @@ def test_the_gap_is_true_after_any_number_of_steps(ridge, monkeypatch):
         floors = oracle.of_path(path) - path.gaps * problem.null_objectives[0]
         assert (floors <= best + 1e-10).all()
         gaps.append(path.gaps.sum())
-    assert gaps[0] > gaps[3] > gaps[-1] == 0
+    assert gaps[0] > gaps[2] > gaps[-1] == 0
 
 
 @pytest.mark.parametrize("loss", [Loss(), Loss(False, 2)])
