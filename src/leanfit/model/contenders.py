@@ -9,6 +9,7 @@ import numpy as np
 from leanfit import progress
 from leanfit.arrays import Flags, Floats
 from leanfit.errors import InputError
+from leanfit.model.degrees import is_costly
 from leanfit.model.settings import Settings
 from leanfit.model.stages import Stage
 from leanfit.problem.folds import FINAL
@@ -16,14 +17,14 @@ from leanfit.problem.path import Path, join_points
 from leanfit.problem.penalty import L0, Penalty, Unpenalized
 from leanfit.problem.problem import Problem
 from leanfit.solvers.amounts import is_limit, solve_at
-from leanfit.solvers.grid import default_alphas
+from leanfit.solvers.grid import brief_alphas, default_alphas
 from leanfit.solvers.ladder import Solver
 from leanfit.validation.held_out import held_out_scores
 from leanfit.validation.leave_one_out import left_out_predictor, left_out_scores, refitted_predictor
 from leanfit.validation.selection import Scores
 
 _STILL_FALLING = 1e-5  # relative, from one point to the next
-_MOST_DECADES = 10  # by which a grid extends itself
+_MOST_EXTENSIONS = 10
 _PERFECT = 1e-12, 1e-4  # the share of its largest that a squared error, or a log loss, need reach
 _MOST_LEFT_OUT = 3e7  # predictions held at once
 
@@ -68,6 +69,8 @@ def contend(
         paths = solve_at(blank.solver, name, values)
         limits = is_limit(blank.solver, name, paths[FINAL])
         return _scored(replace(blank, paths=paths, is_limit=limits))
+    if is_costly(settings, stage.prepared, stage.encoding):
+        return _extended(_at_alphas(blank, brief_alphas(blank.solver)), decades=0.5)
     return _extended(_at_alphas(blank, default_alphas(blank.solver)))
 
 
@@ -75,25 +78,25 @@ def _at_alphas(blank: Contender, alphas: Floats) -> Contender:
     return _scored(replace(blank, paths=solve_at(blank.solver, "alpha", alphas)))
 
 
-def _extended(contender: Contender) -> Contender:
-    """Add a decade of alphas beyond whichever edge of the grid wins, for as long as it does."""
+def _extended(contender: Contender, decades: float = 1.0) -> Contender:
+    """Add `decades` of alphas beyond whichever edge of the grid wins, for as long as it does."""
     if contender.scores is None:
         return contender
     count = max(4, len(contender.paths[FINAL]) // 5)
-    decade = 10 ** (np.arange(1, count + 1) / count)
+    steps = 10 ** (decades * np.arange(1, count + 1) / count)
     perfect = _PERFECT[not contender.stage.problem.loss.is_squared]
-    for _ in range(_MOST_DECADES):
+    for _ in range(_MOST_EXTENSIONS):
         assert contender.scores is not None
         errors, alphas = contender.scores.errors, contender.paths[FINAL].alphas
         best = contender.scores.best
         if errors[best] <= perfect * errors[0]:
             break
         if best == len(errors) - 1 and errors[-2] > errors[-1] * (1 + _STILL_FALLING):
-            contender = contender.then(_at_alphas(contender, alphas[-1] / decade))
+            contender = contender.then(_at_alphas(contender, alphas[-1] / steps))
         elif best == 0 and errors[1] > errors[0] * (1 + _STILL_FALLING):
             if contender.solver.regularizer.l1_ratio:  # its first point has no terms left to lose
                 break
-            contender = _at_alphas(contender, alphas[0] * decade[::-1]).then(contender)
+            contender = _at_alphas(contender, alphas[0] * steps[::-1]).then(contender)
         else:
             break
     return contender

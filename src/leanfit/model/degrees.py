@@ -22,6 +22,7 @@ _GRADED_DEGREES = (2, 3, 5, 8, 12)
 _FLAT_DEGREES = (2, 3, 5)  # where every term pays alike, more would only overfit
 _MOST_NUMBERS = 500
 _FEW_TERMS = 150  # with no more than these, the lower degrees are cheap enough to try too
+_COSTLY = 2e7  # operations for one Hessian
 _CURVES_SHARE = 0.6  # of the room; products get what is left
 
 
@@ -48,11 +49,21 @@ def expansions(settings: Settings, prepared: Prepared) -> list[Encoding]:
     return [one for one in wanted if any(one is kept for kept in distinct.values())]
 
 
-def penalties_for(settings: Settings, encoding: Encoding) -> list[Penalty]:
+def penalties_for(settings: Settings, prepared: Prepared, encoding: Encoding) -> list[Penalty]:
     """Simplest first."""
-    if encoding.degree > 1 and _is_graded(settings):
-        return [L1(by_degree), L2(by_degree_squared)]
-    return settings.penalties
+    if encoding.degree == 1 or not _is_graded(settings):
+        return settings.penalties
+    if is_costly(settings, prepared, encoding):
+        return [L1(by_degree)]
+    return [L1(by_degree), L2(by_degree_squared)]
+
+
+def is_costly(settings: Settings, prepared: Prepared, encoding: Encoding) -> bool:
+    """Whether curves for classes are so many that they get the lasso alone, on a brief grid."""
+    loss = prepared.task.loss
+    if loss.is_squared or encoding.degree == 1 or not _is_graded(settings):
+        return False
+    return prepared.n_rows * (encoding.n_terms * loss.n_outputs) ** 2 > _COSTLY
 
 
 def _is_graded(settings: Settings) -> bool:
@@ -82,5 +93,5 @@ def _room(task: Task, n_rows: int) -> int:
     """How many terms may be added while the fit stays a matter of seconds."""
     loss = task.loss
     if loss.is_squared:
-        return int(min(1_000, max(100, 5e7 / n_rows)))
+        return int(min(800, max(100, 5e7 / n_rows)))
     return int(min(600, max(60, (1.5e9 / n_rows) ** 0.5)) / loss.n_outputs**0.75)

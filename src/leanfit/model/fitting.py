@@ -36,7 +36,11 @@ def run_contenders(settings: Settings, prepared: Prepared) -> list[Contender]:
     n_searches = len(stages) * sum(isinstance(penalty, L0) for penalty in settings.penalties)
     return stages[-1].problem.design.each(
         lambda entry: contend(settings, *entry, time_share=1 / max(1, n_searches)),
-        [(stage, one) for stage in stages for one in penalties_for(settings, stage.encoding)],
+        [
+            (stage, one)
+            for stage in stages
+            for one in penalties_for(settings, prepared, stage.encoding)
+        ],
     )
 
 

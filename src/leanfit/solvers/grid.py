@@ -15,6 +15,8 @@ from leanfit.solvers.ladder import Solver, has_spectrum
 
 _POINTS = 100
 _ITERATIVE_RIDGE_POINTS = 30  # each has a weight on every term, and the curve is smooth anyway
+_BRIEF_POINTS_A_DECADE = 6
+_NOISE_FLOOR = 0.03  # times 1/√rows; on real tables the best alpha lay 2 to 5 times as high
 _RIDGE_HEADROOM = 100  # leaves an effective dimension of about 1/100
 
 
@@ -31,6 +33,13 @@ def default_alphas(solver: Solver) -> Floats:
     typical = np.median(variances) * max(1, n_live / n_rows) if len(variances) else 1.0
     count = _POINTS if has_spectrum(problem) else _ITERATIVE_RIDGE_POINTS
     return np.geomspace(top, depth * typical, count)
+
+
+def brief_alphas(solver: Solver) -> Floats:
+    """A few for a costly logistic lasso, down to a little below where noise lets terms in."""
+    top = largest_alpha(solver)
+    bottom = min(top / 10, _NOISE_FLOOR / solver.problem.row_counts[FINAL] ** 0.5)
+    return np.geomspace(top, bottom, 1 + round(_BRIEF_POINTS_A_DECADE * np.log10(top / bottom)))
 
 
 def largest_alpha(solver: Solver) -> float:
