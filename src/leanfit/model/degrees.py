@@ -38,7 +38,7 @@ def expansions(settings: Settings, prepared: Prepared) -> list[Encoding]:
     plain, basis, products = prepared.encoding, settings.named_basis, settings.interactions
     n_held = prepared.n_rows * len(prepared.signs) if prepared.examples else 0
     if settings.degrees is None:
-        wanted = [plain, *_richer(settings, plain, _room(prepared.task, prepared.n_rows), n_held)]
+        wanted = [plain, *_richer(settings, prepared, n_held)]
     else:
         is_crossed = products != "auto" and bool(products)
         wanted = [
@@ -71,7 +71,8 @@ def _is_graded(settings: Settings) -> bool:
     return settings.is_penalty_auto and settings.degrees is None and settings.amount is None
 
 
-def _richer(settings: Settings, plain: Encoding, room: int, n_held: int) -> list[Encoding]:
+def _richer(settings: Settings, prepared: Prepared, n_held: int) -> list[Encoding]:
+    plain, room = prepared.encoding, _room(prepared.task, prepared.n_rows)
     n_numbers = len(plain.schema.numbers)
     if n_numbers > _MOST_NUMBERS or (plain.schema.density < 1 and n_numbers > room):
         return []
@@ -82,7 +83,7 @@ def _richer(settings: Settings, plain: Encoding, room: int, n_held: int) -> list
     curved = [plain.expand(basis, d, False, n_held) for d in affordable or degrees[:1]]
     # Where the columns have few values, a higher degree adds nothing.
     top = next(one for one in curved if one.n_terms == curved[-1].n_terms)
-    if top.n_terms > _FEW_TERMS and _is_graded(settings):
+    if _is_graded(settings) and (top.n_terms > _FEW_TERMS or is_costly(settings, prepared, top)):
         curved = [top]
     if not settings.interactions:
         return curved
