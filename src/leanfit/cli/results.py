@@ -33,8 +33,8 @@ def _next_steps(model: Model) -> list[tuple[str, str]]:
     encoding = model.encoding
     if model.settings.degrees != [1] or model.is_subset or encoding.n_terms >= model.n_rows:
         return []
-    curves = "--degree auto tries curved terms, and " * bool(len(encoding.schema.numbers))
-    return [("Next", f"{curves}leanfit diagnose says what limits it.")]
+    curves = "--degree auto tries curves; " * bool(len(encoding.schema.numbers))
+    return [("Next", f"{curves}leanfit diagnose says what limits the model.")]
 
 
 def _misclassified(model: Model, tested: Tested | None) -> Iterator[str]:

@@ -9,15 +9,16 @@ from typing import IO, Any
 
 from leanfit.atomic import writing
 from leanfit.cli.messages import in_shell_words
-from leanfit.show.text import printable
+from leanfit.show.text import printable, short
 
+_LONGEST_MESSAGE = 2000  # it may quote a name of any length
 _MOST_ALIKE = 3
 
 
 def say(message: str) -> None:
     """One line of standard error, never wrapped, so that it can be searched for."""
     sys.stdout.flush()
-    print(printable(message), file=sys.stderr)
+    print(short(message, _LONGEST_MESSAGE), file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -34,7 +34,7 @@ def screen(
     remarks: Sequence[str] = (),
     closing: Sequence[tuple[str, str]] = (),
 ) -> Group:
-    """`more_errors` and `remarks` go with the model's own errors; `closing` is labelled paragraphs."""
+    """`more_errors` and `remarks` go with the model's errors, and `closing` has labels."""
     outlook = [wording.outlook(model, summary.e_out, summary.e_out_interval), *remarks]
     method = summary.e_out_method
     return sections(

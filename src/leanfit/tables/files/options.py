@@ -6,6 +6,7 @@ from leanfit.errors import InputError
 
 LONGEST_LINE = 32_000_000  # characters
 MOST_COLUMNS = 1_000_000
+MOST_SHEET_CELLS = 100_000_000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

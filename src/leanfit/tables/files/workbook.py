@@ -1,5 +1,8 @@
 """One sheet of a workbook, which is read whole: a sheet has a million rows at most."""
 
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,14 +18,19 @@ from leanfit.tables.files.blocks import Block
 from leanfit.tables.files.inputs import Input
 from leanfit.tables.files.layout import HEAD_ROWS, find_layout
 from leanfit.tables.files.names import match_names
-from leanfit.tables.files.options import ReadOptions
+from leanfit.tables.files.options import MOST_SHEET_CELLS, ReadOptions
 from leanfit.tables.files.sheets import Sheet
+from leanfit.tables.limits import memory_size
+
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]{0,80}>')
+_BYTES_A_CELL = 64
 
 
 class Workbook(Sheet):
     def __init__(self, file: Input, options: ReadOptions) -> None:
         self.file, self.options = file, options
         with self._explained():
+            _refuse_vast_sheets(file)
             with open(file.path, "rb") as stream:
                 book = fastexcel.read_excel(stream.read())
             sheet = self._choose(book)
@@ -65,11 +73,34 @@ class Workbook(Sheet):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except fastexcel.FastExcelError as error:
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{self.file.name} cannot be read as a workbook ({str(error).splitlines()[0]}). "
                 "If it is a ZIP archive, unpack it; otherwise save it again as .xlsx or CSV."
             ) from error
+
+
+def _refuse_vast_sheets(file: Input) -> None:
+    """fastexcel holds every cell up to the farthest filled one, and aborts if memory runs out."""
+    if not zipfile.is_zipfile(file.path):  # the older format, whose sheets are small
+        return
+    most = int(min(MOST_SHEET_CELLS, memory_size() / _BYTES_A_CELL))
+    with zipfile.ZipFile(file.path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > _BYTES_A_CELL * most:
+            raise InputError(f"{file.name} is too large to unpack in memory. Save it as CSV.")
+        for part in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, archive.namelist()):
+            column, row = b"A", 1
+            with archive.open(part) as sheet:
+                while text := sheet.read(1 << 22):
+                    if cells := _FILLED_CELL.findall(text):
+                        letters = {column, *(cell[0] for cell in cells)}
+                        column = max(letters, key=lambda name: (len(name), name))
+                        row = max(row, int(cells[-1][1]))
+            if row * sum(26**k * (letter - 64) for k, letter in enumerate(column[::-1])) > most:
+                raise InputError(
+                    f"{file.name} has a sheet that reaches to {column.decode()}{row}, past the "
+                    f"limit of {most:,} cells. Delete any stray cells, or save the table as CSV."
+                )
 
 
 def _in_full(texts: pa.Array, values: pa.Array) -> pa.Array:
