@@ -130,7 +130,7 @@ def _amount(settings: Settings, winner: Contender, point: int) -> Iterator[str]:
                 "weights fit equally well. These are the ones of least norm."
             )
     if is_estimated(solver, fit):
-        yield "With so many terms, the effective dimension is estimated, to within about 2%."
+        yield "With so many terms, the effective dimension is an estimate."
     is_last = winner.scores and len(path) > 2 and winner.scores.best == len(path) - 1
     if name and is_last and path.alphas[-1]:
         yield f"The weakest {name} given did best, so a weaker one may do better still."

@@ -10,6 +10,7 @@ from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.ladder import Solver, has_gram, has_spectrum
 from leanfit.solvers.local import DEPENDENT, MOST_EXACT_WEIGHTS, Local, locals_along
+from leanfit.solvers.wide_trace import MOST_EXACT_FITTED
 
 
 def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
@@ -35,9 +36,10 @@ def dimension_work(solver: Solver, path: Path) -> float:
 
 
 def is_estimated(solver: Solver, path: Path) -> bool:
-    """Whether some point has too many weights for an exact answer."""
-    is_in_memory = isinstance(solver.problem.design, InMemory)
-    return is_in_memory and bool(_sizes(solver, path).max() > MOST_EXACT_WEIGHTS)
+    """Whether some point has too many weights, and rows, for an exact answer."""
+    design, n_outputs = solver.problem.design, solver.problem.loss.n_outputs
+    is_long = isinstance(design, InMemory) and design.n_rows * n_outputs > MOST_EXACT_FITTED
+    return is_long and bool(_sizes(solver, path).max() > MOST_EXACT_WEIGHTS)
 
 
 def _sizes(solver: Solver, path: Path) -> Floats:

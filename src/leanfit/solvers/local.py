@@ -19,12 +19,12 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.curvature import loss_curvature
 from leanfit.solvers.ladder import Solver, has_spectrum
 from leanfit.solvers.reduction import Reduction
+from leanfit.solvers.wide_trace import WideHat
 from leanfit.threads import cached_property
 
 DEPENDENT = 1e-12  # a pivot of the Hessian, as a share of its diagonal
 _FLAT = 1e-7  # the loss's curvature along a term of unit variance
 MOST_EXACT_WEIGHTS = 3_000
-_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Local:
         n_outputs = self.loss.n_outputs
         intercepts = n_outputs - (n_outputs > 1 and not self.loss.is_squared)
         if self.size > MOST_EXACT_WEIGHTS and isinstance(self.problem.design, InMemory):
-            trace = self._estimated_trace()
+            trace = self._wide_hat().trace()
         else:
             root = self._inverse_root
             trace = len(root) - np.square(root).sum(axis=0) @ self._penalty.ravel()
@@ -136,45 +136,18 @@ class Local:
         root[:, moving[order]] = np.tril(inverse) * unit[order]
         return root
 
-    def _estimated_trace(self) -> float:
-        """Hutchinson's estimate, with each probe's product found by conjugate gradients."""
-        rows, coordinates = self.problem.in_memory.rows, self._coordinates
-        X, weights = rows.X[:, self.point.columns], self.problem.row_weights(FINAL)
-        mean = self.loss.mean(self.point.predict(rows.X)[0])
-        own = np.ones_like(mean) if self.loss.is_squared else mean
-        is_tied = len(mean) > 1 and not self.loss.is_squared
-        if not (is_tied or self.loss.is_squared):
-            own = mean * (1 - mean)
-
-        def gathered(by_row: Floats) -> Floats:
-            by_row = by_row - mean * by_row.sum(axis=1, keepdims=True) if is_tied else by_row
-            flat = by_row.reshape(-1, len(weights))
-            sums = flat.sum(axis=1, keepdims=True)
-            slopes = ((X.T @ flat.T).T - sums * coordinates.centre) / coordinates.norm
-            return np.hstack([slopes, sums]).reshape(_PROBES, *self._moves.shape) * self._moves
-
-        def times(direction: Floats) -> Floats:
-            flat = direction.reshape(-1, direction.shape[-1])
-            raw = flat[:, :-1] / coordinates.norm
-            change = (X @ raw.T).T + (flat[:, -1] - raw @ coordinates.centre)[:, None]
-            by_row = change.reshape(_PROBES, *mean.shape) * (own * weights)
-            return gathered(by_row) + self._penalty * direction
-
-        dot = partial(np.einsum, "pkj,pkj->p")
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, *mean.shape))
-        residual = gathered(signs * np.sqrt(own * weights))
-        scale = 1 / (self._penalty + (own @ weights)[:, None])
-        direction, size, trace = residual * scale, dot(residual, residual * scale), 0.0
-        for _ in range(1000):
-            bent = times(direction)
-            length = size / dot(direction, bent)
-            trace += (gain := float(np.mean(length * size)))
-            if gain < 1e-4 * trace:
-                break
-            residual = residual - length[:, None, None] * bent
-            size, before = dot(residual, residual * scale), size
-            direction = residual * scale + (size / before)[:, None, None] * direction
-        return trace
+    def _wide_hat(self) -> WideHat:
+        X, coordinates = self.problem.in_memory.rows.X, self._coordinates
+        return WideHat(
+            X[:, self.point.columns],
+            coordinates.centre,
+            coordinates.norm,
+            self.problem.row_weights(FINAL),
+            self.loss,
+            self.point.predict(X)[0],
+            self._moves,
+            self._penalty,
+        )
 
 
 def locals_along(solver: Solver, fit: int, path: Path) -> Iterator[Local]:
