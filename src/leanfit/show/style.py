@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.style
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -30,7 +31,6 @@ DIVERGING = LinearSegmentedColormap.from_list(
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
-    "axes.facecolor": "white",
     "axes.labelcolor": INK,
     "axes.prop_cycle": mpl.cycler(color=PALETTE),
     "axes.spines.right": False,
@@ -38,7 +38,6 @@ _STYLE: dict[Any, Any] = {
     "axes.titlecolor": INK,
     "axes.titlelocation": "left",
     "axes.titlesize": "large",
-    "figure.facecolor": "white",
     "font.family": "sans-serif",
     # Matplotlib measures text in the first; a browser that lacks it takes one of like width.
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
@@ -47,7 +46,6 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 2.0,
     "svg.fonttype": "none",
     "text.color": INK,
-    "text.usetex": False,
     "xtick.color": GREY,
     "xtick.labelcolor": INK,
     "ytick.color": GREY,
@@ -60,7 +58,7 @@ _settings_lock = threading.RLock()
 @contextmanager
 def styled(font_size: float = 10.0) -> Iterator[None]:
     """Give leanfit's look to whatever is drawn inside, then put the caller's settings back."""
-    with _settings_lock, mpl.rc_context({**_STYLE, "font.size": font_size}):
+    with _settings_lock, mpl.style.context(["default", _STYLE, {"font.size": font_size}]):
         yield
 
 

@@ -29,16 +29,18 @@ def draw_errors_along(
         ax.fill_between(x, low, high, color=style.OUT_OF_SAMPLE, alpha=0.15, linewidth=0)
     else:
         ax.vlines(x, low, high, color=style.OUT_OF_SAMPLE, linewidth=1.2)
-    scale_errors(ax, e_out, e_in, constant_error)
+    scale_errors(ax, e_out, np.concatenate([e_in, e_out, high]), constant_error)
     return lines
 
 
-def scale_errors(ax: Axes, e_out: Floats, e_in: Floats, constant_error: float) -> None:
-    """Where the large errors would flatten those near the least, the axis is logarithmic."""
-    least = max(e_out.min(), 1e-6 * constant_error)
-    if e_out.min() > 0 and e_out.max() > 5 * least:
-        low = np.clip(e_in.min(), min(least, constant_error or least) / 20, least)
-        high = min(e_out.max(), 1e9 * least)
+def scale_errors(ax: Axes, e_out: Floats, drawn: Floats, constant_error: float) -> None:
+    """Where the large errors would flatten those near the least, the axis is logarithmic.
+
+    It then leaves out whatever of `drawn` falls toward 0, or explodes.
+    """
+    if 0 < 5 * (least := e_out.min()) < e_out.max():
+        low = max(drawn.min(), min(least, constant_error or least) / 20)
+        high = min(drawn.max(), 1e9 * max(least, constant_error))
         margin = (high / low) ** 0.05
         ax.set_yscale("log")
         ax.set_ylim(low / margin, high * margin)

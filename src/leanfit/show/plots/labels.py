@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -12,10 +13,11 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import Formatter
+from matplotlib.ticker import ScalarFormatter
 
 from leanfit.show.text import width
 
+_MOST_TICKS = 32
 _LETTER = 0.56  # the usual width of one, as a share of the font size
 
 
@@ -32,18 +34,21 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
 
 
 def name_ticks(axis: Axis, names: Sequence[str], **properties: Any) -> None:
-    axis.set_ticks(range(len(names)), names, **as_typed(names), **properties)
+    """A name at each of 0, 1, 2, ...; of very many, only at some."""
+    step = math.ceil(len(names) / _MOST_TICKS)
+    axis.set_ticks(range(0, len(names), step), names[::step], **as_typed(names), **properties)
 
 
-class PlainNumbers(Formatter):
-    """Ticks such as 0.01 and 250,000: whole in themselves, with no factor or offset elsewhere."""
+class PlainNumbers(ScalarFormatter):
+    """Ticks such as 0.001 and 2,500,000, with a common factor only for far more extreme ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_powerlimits((-5, 9))
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        assert self.axis is not None
-        is_rounding = abs(x) < 1e-12 * max(map(abs, self.axis.get_view_interval()))
-        return self.fix_minus(
-            "0" if is_rounding else f"{x:,.10g}" if abs(x) >= 1e4 else f"{x:.10g}"
-        )
+        label = super().__call__(x, pos)
+        return re.sub(r"(?<![.\d])\d{5,}", lambda whole: f"{int(whole[0]):,}", label)
 
 
 def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> float:

@@ -64,7 +64,7 @@ def _weight_name(model: Model, k: int) -> str:
     name, classes = model.encoding.term_names[model.path.columns[column]], model.task.classes
     if classes is None or len(classes) == 2:
         return short(name)
-    return f"{short(name, 36)} → {short(str(classes[output]), 12)}"
+    return f"{short(name, 32)} → {short(str(classes[output]), 16)}"
 
 
 def _draw_bars(ax: Axes, effects: Floats, names: list[str]) -> Axes:
@@ -92,7 +92,9 @@ def _draw_candidates(ax: Axes, model: Model, candidates: tuple[Candidate, ...]) 
         name_ticks(ax.xaxis, names, rotation=30, ha="right", rotation_mode="anchor")
     ax.set_xlim(-0.5, len(candidates) - 0.5)
     name_axes(ax, "degree" if by_degree else "candidate", model.task.error_name)
-    curves.scale_errors(ax, errors, errors - doubts, model.constant_error)
+    curves.scale_errors(
+        ax, errors, np.append(errors - doubts, errors + doubts), model.constant_error
+    )
     mark = curves.mark_model(ax, [one.is_chosen for one in candidates].index(True))
     return curves.finish(ax, [dots, mark], mark)
 

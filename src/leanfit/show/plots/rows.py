@@ -11,18 +11,19 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Flags, Floats, Ints
 from leanfit.errors import InputError
 from leanfit.model.data import Data
 from leanfit.model.model import Model, Outcomes
 from leanfit.model.task import Task
 from leanfit.show import style
 from leanfit.show.plots.labels import PlainNumbers, legend_on_top, name_axes, name_ticks
-from leanfit.show.text import figure, short
+from leanfit.show.text import figure, short, width
 
 MOST_DOTS = 20_000
 _MOST_VECTOR_DOTS = 600  # more are drawn as one image, which keeps an SVG small
-_MOST_NAMED_CLASSES = 20
+FEW_CLASSES = 10
+_MOST_COUNTED_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +39,15 @@ class Rows:
     @classmethod
     def predicted(cls, model: Model, data: Data) -> Rows:
         y = model.task.fitted_values(data.target)
-        kept = np.flatnonzero(~np.isnan(y))
-        if not len(kept):
+        if np.isnan(y).all():
             raise InputError("No row has a target, so there is nothing to plot. Check y.")
-        predictor = model.predictor(data.table)[:, kept]
-        return cls(model.task, y[kept], data.weights[kept], predictor, kept)
+        predictor = model.predictor(data.table)
+        return cls(model.task, y, data.weights, predictor, np.arange(len(y))).take(~np.isnan(y))
 
     @classmethod
     def recorded(cls, task: Task, outcomes: Outcomes) -> Rows:
-        kept = np.flatnonzero(np.isfinite(outcomes.predictor).all(axis=0))
-        y, weights, positions = outcomes.y[kept], outcomes.weights[kept], outcomes.positions[kept]
-        return cls(task, y, weights, outcomes.predictor[:, kept], positions)
+        rows = cls(task, outcomes.y, outcomes.weights, outcomes.predictor, outcomes.positions)
+        return rows.take(np.isfinite(outcomes.predictor).all(axis=0))
 
     @property
     def target_name(self) -> str:
@@ -65,6 +64,10 @@ class Rows:
         if len(self.class_names) > 2:
             return name
         return f"{name} of {short(f'{self.target_name}={self.class_names[1]}', 22)}"
+
+    def take(self, kept: Flags) -> Rows:
+        rows = self.y[kept], self.weights[kept], self.predictor[:, kept], self.positions[kept]
+        return Rows(self.task, *rows)
 
     def confusion(self) -> Floats:
         """The weight of the rows of each actual class (down) and predicted class (across)."""
@@ -133,21 +136,29 @@ def draw_calibration(ax: Axes, rows: Rows) -> Axes:
 
 
 def draw_confusion(ax: Axes, rows: Rows) -> Axes:
-    counts, names = rows.confusion(), [short(name, 16) for name in rows.class_names]
+    counts, names = rows.confusion(), [short(name, 20) for name in rows.class_names]
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1)
     blues = LinearSegmentedColormap.from_list("blues", ["white", style.BLUE])
     ax.imshow(shares, cmap=blues, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    if len(names) <= _MOST_NAMED_CLASSES:
-        is_crowded = len(names) * max(map(len, names)) > 40
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        name_ticks(ax.xaxis, names, **slant)
-        name_ticks(ax.yaxis, names)
-        size = "medium" if len(names) <= 10 else "x-small"
+    size = "medium" if len(names) <= FEW_CLASSES else "small"
+    is_crowded = len(names) * max(map(width, names)) > 40
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    name_ticks(ax.xaxis, names, fontsize=size, **slant)
+    name_ticks(ax.yaxis, names, fontsize=size)
+    if len(names) <= _MOST_COUNTED_CLASSES:
         for down, across in np.argwhere(counts).tolist():
             color = "white" if shares[down, across] > 0.65 else style.INK
             count = figure(counts[down, across], 3)
-            ax.text(across, down, count, ha="center", va="center", color=color, fontsize=size)
+            ax.text(
+                across,
+                down,
+                count,
+                ha="center",
+                va="center",
+                color=color,
+                fontsize="small" if len(names) > 5 else size,
+            )
     name_axes(ax, f"predicted {rows.target_name}", f"actual {rows.target_name}")
     return ax
 

@@ -13,7 +13,7 @@ from leanfit.show import style, wording
 from leanfit.show.listings import leading_terms, subsets
 from leanfit.show.plots import paths, rows, shapes
 from leanfit.show.plots.rows import Rows
-from leanfit.show.report.drawings import HALF, QUARTER, drawing
+from leanfit.show.report.drawings import HALF, QUARTER, WHOLE, drawing
 from leanfit.show.report.guarantees import guarantees
 from leanfit.show.summary import Summary
 
@@ -46,6 +46,7 @@ def contents_of(model: Model) -> dict[str, Any]:
         "summary": Summary.of(model),
         "wording": wording,
         "classes": [] if classes is None else [str(label) for label in classes.tolist()],
+        "has_many_classes": model.task.loss.n_classes > rows.FEW_CLASSES,
         "terms": leading_terms(model, _MOST_TERMS),
         "unused": [names[j] for j in unused],
         "subsets": subsets(model) if model.is_subset else [],
@@ -79,12 +80,15 @@ def _curves(model: Model) -> dict[str, Markup]:
 
 def _row_plots(scored: Rows) -> dict[str, Markup]:
     if scored.task.classes is None:
-        wanted = {"predictions": rows.draw_predictions, "residuals": rows.draw_residuals}
-    elif scored.task.is_squared:
-        wanted = {"confusion": rows.draw_confusion}
-    else:
-        wanted = {"confusion": rows.draw_confusion, "calibration": rows.draw_calibration}
-    return {name: drawing(name, draw, scored) for name, draw in wanted.items()}
+        return {
+            "predictions": drawing("predictions", rows.draw_predictions, scored),
+            "residuals": drawing("residuals", rows.draw_residuals, scored),
+        }
+    size = HALF if len(scored.task.classes) <= rows.FEW_CLASSES else WHOLE
+    plots = {"confusion": drawing("confusion", rows.draw_confusion, scored, size=size)}
+    if not scored.task.is_squared:
+        plots["calibration"] = drawing("calibration", rows.draw_calibration, scored)
+    return plots
 
 
 def _shapes(model: Model) -> Shapes | None:
