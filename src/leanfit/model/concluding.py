@@ -45,7 +45,7 @@ def conclude(settings: Settings, contenders: list[Contender], choice: Choice | N
         prepared.n_rows,
         constant_error,
         (*prepared.notes, *fit_notes(settings, contenders, winner, point)),
-        _validated(contenders, choice, outcomes) if choice else None,
+        _validated(contenders, choice, outcomes, measures.e_in[point]) if choice else None,
         outcomes,
     )
 
@@ -76,7 +76,9 @@ def _outcomes(winner: Contender, point: int) -> Outcomes | None:
     return Outcomes(*rows, scheme.validates, examples.positions, examples.n_passed)
 
 
-def _validated(contenders: list[Contender], choice: Choice, outcomes: Outcomes | None) -> Validated:
+def _validated(
+    contenders: list[Contender], choice: Choice, outcomes: Outcomes | None, e_in: float
+) -> Validated:
     winner = contenders[choice.contender]
     assert winner.scores is not None
     task, scheme = winner.stage.prepared.task, winner.stage.prepared.scheme
@@ -93,6 +95,15 @@ def _validated(contenders: list[Contender], choice: Choice, outcomes: Outcomes |
     shares = _kept_shares(winner, choice.point)
     alike = (one for one in contenders if isinstance(one.penalty, L0) == is_subset)
     cleaned_alike = (one for one in contenders if one.stage.prepared is winner.stage.prepared)
+    interval = e_out_interval(
+        choice,
+        task.loss,
+        task.scoring,
+        rows,
+        has_independent_rows=scheme.has_independent_rows,
+        e_in=float(e_in),
+        e_chosen=float(winner.scores.errors[choice.point]),
+    )
     return Validated(
         name,
         tuple(_candidate(one, one is winner) for one in cleaned_alike),
@@ -100,7 +111,7 @@ def _validated(contenders: list[Contender], choice: Choice, outcomes: Outcomes |
         winner.scores.best,
         winner.scores.one_se,
         choice.e_out,
-        e_out_interval(choice, task.scoring, rows, scheme.has_independent_rows),
+        interval,
         f"{name}: {scheme.method}" if has_rivals else name,
         np.flatnonzero(shares),
         shares[shares > 0],
