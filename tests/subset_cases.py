@@ -38,10 +38,10 @@ def state(X, y, *, loss=SQUARED, weights=None, folds=0, intercept="free", design
     return Problem(design(rows), loss, scheme, np.ones(p, dtype=bool), intercept)
 
 
-def solve(problem, sizes, *, ridge=0.0, kept=(), seconds=60.0, n_jobs=1):
+def solve(problem, sizes, *, ridge=0.0, kept=(), seconds=60.0, allowance=np.inf, n_jobs=1):
     with threads.cores(n_jobs):
         kept = np.array(kept, dtype=np.intp)
-        return solve_subsets(problem, L0(ridge=ridge), kept, np.array(sizes), seconds)
+        return solve_subsets(problem, L0(ridge=ridge), kept, np.array(sizes), seconds, allowance)
 
 
 def supports(path):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from subset_cases import Oracle, classes, leaning, solve, state
+from subset_cases import Oracle, classes, leaning, solve, state, supports
 
 from leanfit.problem.loss import Loss
 from leanfit.solvers.subset import search
@@ -42,7 +42,7 @@ def test_the_gap_is_true_after_any_number_of_steps(ridge, monkeypatch):
         readings = itertools.islice(itertools.count(int(time.monotonic()), 2**-14), 2 * steps + 1)
         clock = partial(next, readings, 1e18)
 
-        monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=clock, sleep=time.sleep))
+        monkeypatch.setattr(search, "time", SimpleNamespace(**vars(time) | {"monotonic": clock}))
         [path] = solve(problem, sizes, ridge=ridge)
         floors = oracle.of_path(path) - path.gaps * problem.null_objectives[0]
         assert (floors <= best + 1e-10).all()
@@ -69,6 +69,18 @@ def test_ctrl_c_stops_the_search(loss, monkeypatch):
     finally:
         signal.signal(signal.SIGINT, handler)
     assert next(steps) < 100
+
+
+@pytest.mark.parametrize("loss", [Loss(), Loss(False, 2)])
+def test_every_fold_ends_at_the_size_that_the_allowance_reaches(loss, monkeypatch):
+    clock = {"process_time": itertools.count().__next__}  # a second a size
+    monkeypatch.setattr(search, "time", SimpleNamespace(**vars(time) | clock))
+    X, y = hard(4, 60, 7)
+    problem = state(X, classes(y, 2), loss=loss, folds=3)
+    cut, whole = solve(problem, range(8), allowance=2.5), solve(problem, range(4))
+    for path, expected in zip(cut, whole, strict=True):
+        assert path.alphas.tolist() == [0, 1, 2, 3]
+        assert supports(path) == supports(expected)
 
 
 def test_a_hopeless_search_ends_by_itself():

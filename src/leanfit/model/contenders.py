@@ -125,25 +125,26 @@ def _scored(contender: Contender) -> Contender:
 
 
 def _subsets(settings: Settings, blank: Contender, penalty: L0, time_share: float) -> Contender:
-    from leanfit.solvers.subset import default_sizes, solve_subsets
+    from leanfit.solvers.subset import default_sizes, forward_allowance, solve_subsets
 
     stage = blank.stage
     problem, prepared = stage.problem, stage.prepared
     kept = np.append(stage.binder.kept(penalty), np.arange(stage.encoding.n_terms, problem.n_terms))
+    seconds, is_left_out = penalty.time_limit * time_share, prepared.scheme.is_leave_one_out
     if settings.amount is None:
         sizes = default_sizes(problem, kept)
+        allowance = forward_allowance(seconds, prepared.n_rows if is_left_out else problem.n_fits)
     else:
-        sizes = np.minimum(settings.amount[1], 2**53).astype(np.intp)
-    seconds = penalty.time_limit * time_share
-    if not prepared.scheme.is_leave_one_out:
-        return _scored(replace(blank, paths=solve_subsets(problem, penalty, kept, sizes, seconds)))
+        sizes, allowance = np.minimum(settings.amount[1], 2**53).astype(np.intp), np.inf
+    own_seconds = 0.3 * seconds if is_left_out else seconds
+    paths = solve_subsets(problem, penalty, kept, sizes, own_seconds, allowance)
+    if not is_left_out:
+        return _scored(replace(blank, paths=paths))
 
     def solve(fits: Problem) -> list[Path]:
-        return solve_subsets(
-            fits, penalty, kept, sizes, 0.7 * seconds * fits.n_fits / prepared.n_rows
-        )
+        share = (seconds - own_seconds) * fits.n_fits / prepared.n_rows
+        return solve_subsets(fits, penalty, kept, sizes[: len(paths[FINAL])], share)
 
-    paths = solve_subsets(problem, penalty, kept, sizes, 0.3 * seconds)
     predictor = refitted_predictor(problem, prepared.scheme, np.arange(prepared.n_rows), solve)
     scores = left_out_scores(problem, prepared.scheme, prepared.task.scoring, predictor)
     return replace(blank, paths=paths, scores=scores, left_out=predictor)

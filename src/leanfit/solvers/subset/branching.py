@@ -21,7 +21,8 @@ class Refit:
     floor: float  # no weights on these terms do better
     weights: Floats  # outputs × (whatever every fit has, then these terms)
     costs: Floats  # roughly, of dropping each of the terms
-    separates: bool = False  # the objective has no minimum, and these weights only approach it
+    # The objective has no minimum, and the way that these weights approach it is another fit's.
+    depends_on_start: bool = False
 
     @property
     def has_converged(self) -> bool:

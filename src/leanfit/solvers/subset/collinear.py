@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -50,13 +50,13 @@ class Collinear(Squares):
     def _offer(self, record: Record, subset: Subset) -> None:
         record.offer(self._fit(subset).value, subset)
 
-    def select_forward(self, records: Sequence[Record]) -> None:
-        rough = [Record(record.size) for record in records]
-        super().select_forward(rough)
+    def select_forward(self, records: Sequence[Record]) -> Iterator[Record]:
+        rough = super().select_forward([Record(record.size) for record in records])
         for record, found in zip(records, rough, strict=True):
             self._offer(record, found.terms)
             if record.size == 0 or (record.size == 1 and not len(self._terms.kept)):
                 record.raise_floor(record.value)
+            yield record
 
     def relax(self, record: Record) -> None:
         targets = self._triangle[len(self._terms.kept) + len(self.candidates) :]

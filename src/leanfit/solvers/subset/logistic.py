@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -65,21 +65,32 @@ class Logistic(Objective):
         fresh = dict(zip(new, fits, strict=True))
         return [fresh.get(subset) or known[subset] for subset in subsets]
 
-    def select_forward(self, records: Sequence[Record]) -> None:
-        """By least squares, which takes one refit a size."""
+    def _finished(self, subsets: list[Subset]) -> list[Refit]:
+        """Fits that no deadline has cut short, and that are the same whatever was fitted before."""
+        for subset in subsets:
+            if subset in self._known and self._known[subset].depends_on_start:
+                del self._known[subset]
+        return self._fit(subsets, None, math.inf)
+
+    def _in_turn(self, subsets: Iterable[Subset]) -> Iterator[Refit]:
+        """Finished fits, each started from the one before."""
+        fit = None
+        for subset in subsets:
+            self._fit([subset], fit, math.inf)
+            [fit] = self._finished([subset])
+            yield fit
+
+    def select_forward(self, records: Sequence[Record]) -> Iterator[Record]:
+        """By least squares, which takes one refit a size. Streamed refits share their passes."""
         self._rough = {record.size: Record(record.size) for record in records}
-        self._squares.select_forward(list(self._rough.values()))
-        subsets = [rough.terms for rough in self._rough.values()]
-        if isinstance(self._design, InMemory):
-            fits: list[Refit] = []
-            for subset in subsets:
-                fits += self._fit([subset], fits[-1] if fits else None, math.inf)
-        else:
-            fits = self._fit(subsets, None, math.inf)
+        subsets = (rough.terms for rough in self._squares.select_forward([*self._rough.values()]))
+        is_held = isinstance(self._design, InMemory)
+        fits = self._in_turn(subsets) if is_held else self._finished(list(subsets))
         for record, fit in zip(records, fits, strict=True):
             record.offer(fit.value, fit.terms)
             if record.size in (0, len(self.candidates)):
                 record.raise_floor(fit.floor)
+            yield record
 
     def improve(self, records: Sequence[Record]) -> None:
         """Forward selection by the log loss itself, for up to half of the time."""
@@ -182,15 +193,13 @@ class Logistic(Objective):
     def refit(self, subsets: list[Subset]) -> list[tuple[Ints, Floats, Floats]]:
         terms, first = self._terms, int(self._newton.has_intercept)
         subsets = [self._squares.independent(subset) for subset in subsets]
-        # Weights that have no optimum would otherwise depend on where their fit had started.
-        self._known = {subset: fit for subset, fit in self._known.items() if not fit.separates}
         return [
             terms.in_user_units(
                 self._with_kept(fit.terms),
                 fit.weights[:, first:],
                 fit.weights[:, :first].sum(axis=1),
             )
-            for fit in self._fit(subsets, None, math.inf)
+            for fit in self._finished(subsets)
         ]
 
 

@@ -113,7 +113,7 @@ class Newton:
                 float(found.floors[at]),
                 weights[at, :, :width].copy(),
                 costs[at, len(common) : width].copy(),
-                bool(separates[at]),
+                near is not None and bool(separates[at]),
             )
             for at, (subset, width) in enumerate(zip(subsets, widths, strict=True))
         ]

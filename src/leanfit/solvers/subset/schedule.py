@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -27,6 +26,7 @@ from leanfit.solvers.subset.terms import Terms
 from leanfit.threads import parallel_map, thread_count
 
 _FINAL_SHARE = 0.35  # of the time, before the folds have had theirs
+_LEAST_ALLOWANCE = 0.1  # seconds; a small problem keeps every size, whatever its time limit
 _ALL_SIZES = 64
 _MOST_TERMS = 100  # for the default sizes of a large problem
 _MOST_WEIGHTS = 300
@@ -46,8 +46,18 @@ def default_sizes(problem: Problem, kept: Ints) -> Ints:
     return np.array(sizes)
 
 
+def forward_allowance(seconds: float, n_fits: int) -> float:
+    """The processor seconds that a fit may spend on reaching default sizes, before it searches."""
+    return max(_LEAST_ALLOWANCE, (seconds + 1) / 2 * min(1, thread_count() / n_fits))
+
+
 def solve_subsets(
-    problem: Problem, penalty: L0, kept: Ints, sizes: Ints, seconds: float
+    problem: Problem,
+    penalty: L0,
+    kept: Ints,
+    sizes: Ints,
+    seconds: float,
+    allowance: float = math.inf,
 ) -> list[Path]:
     """For each fit and size, minimize `mean loss + ridge * |scaled weights|² / 2` over the weights
     of the `kept` terms and of at most that many others.
@@ -55,7 +65,9 @@ def solve_subsets(
     A size is finished when branch and bound has shown that no subset is lower by 1e-11 of the
     objective with no terms; its gap is then 0, and among ties it holds the earliest terms. The
     others get the best subset found in `seconds`, and its distance from a proven lower bound.
-    Forward selection and the last refits are made even when time has run out.
+
+    Forward selection and the last refits are made even when time has run out. But of rows in
+    memory, the paths end at the size that the first fit reaches within its `allowance`.
     """
     compiling: list[float] = []
     started = time.monotonic()
@@ -66,38 +78,38 @@ def solve_subsets(
         _ = problem.null_intercepts, problem.null_objectives, problem.total_weights
     deadline = started + sum(compiling) + seconds
 
-    begun: dict[int, Search] = {}
+    def begin(fit: int, sizes: Ints = sizes, allowance: float = math.inf) -> Search:
+        return Search(_objective(problem, fit, penalty.ridge, kept), sizes, allowance)
 
-    def begin(problem: Problem, fit: int) -> Search:
-        return begun.pop(fit, None) or Search(_objective(problem, fit, penalty.ridge, kept), sizes)
-
-    def finish(problem: Problem, fit: int, share: float = 1.0) -> Path:
-        now = time.monotonic()
-        search = begin(problem, fit)
-        search.run(now + share * (deadline - now))
-        return _path(problem, fit, search, sizes)
+    def finish(fit: int, search: Search, until: float) -> Path:
+        search.run(until)
+        return _path(problem, fit, search)
 
     progress.report("Searching subsets")
-    if not (problem.loss.is_squared or isinstance(problem.design, InMemory)):
-        return problem.design.each(partial(finish, problem), range(problem.n_fits))
-    if not isinstance(problem.design, InMemory):  # only beginning reads rows; that is not timed
-        begun.update(enumerate(problem.design.each(partial(begin, problem), range(problem.n_fits))))
+    design, fits = problem.design, range(problem.n_fits)
+    if isinstance(design, InMemory):
+        before = time.monotonic()
+        begun = {FINAL: begin(FINAL, sizes, allowance)}
+        to_begin = time.monotonic() - before  # each fold will take as long
+    elif problem.loss.is_squared:  # only beginning reads the rows, and that is not timed
+        begun, to_begin = dict(enumerate(design.each(begin, fits))), 0.0
         deadline = time.monotonic() + seconds
-    threads = thread_count()
+    else:
+        return design.each(lambda fit: finish(fit, begin(fit), deadline), fits)
+    final, threads = begun[FINAL], thread_count()
     turns = math.ceil((problem.n_fits - 1) / threads)
 
     def finish_fold(fit: int) -> Path:
         progress.report("Searching subsets in each fold", fit / problem.n_fits)
-        return finish(problem, fit, 1 / (turns - (fit - 1) // threads))
+        now = time.monotonic()
+        until = now + (deadline - now) / (turns - (fit - 1) // threads)
+        return finish(fit, begun.pop(fit, None) or begin(fit, final.sizes), until)
 
-    before = time.monotonic()
-    final = begin(problem, FINAL)
     now = time.monotonic()
-    spare = deadline - now - turns * (now - before)  # each fold will take as long to begin
+    spare = deadline - now - turns * to_begin
     final.run(now + spare * max(_FINAL_SHARE, 1 / math.sqrt(problem.n_fits)))
-    folds = parallel_map(finish_fold, range(1, problem.n_fits))
-    final.run(deadline)
-    return [_path(problem, FINAL, final, sizes), *folds]
+    folds = parallel_map(finish_fold, fits[1:])
+    return [finish(FINAL, final, deadline), *folds]
 
 
 def _objective(problem: Problem, fit: int, ridge: float, kept: Ints) -> Objective:
@@ -119,8 +131,8 @@ def _squares(problem: Problem, fit: int, terms: Terms) -> Squares:
     return Squares(products, products.without_copies(terms))
 
 
-def _path(problem: Problem, fit: int, search: Search, sizes: Ints) -> Path:
-    objective, records = search.objective, search.records
+def _path(problem: Problem, fit: int, search: Search) -> Path:
+    objective, records, sizes = search.objective, search.records, search.sizes
     fits = objective.refit([record.terms for record in records])
     columns = np.unique(np.concatenate([chosen for chosen, _, _ in fits]))
     weights = np.zeros((len(fits), problem.loss.n_outputs, len(columns)))

@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -35,8 +35,8 @@ class Objective(ABC):
         return np.concatenate([self._terms.kept, self.candidates[list(subset)]])
 
     @abstractmethod
-    def select_forward(self, records: Sequence[Record]) -> None:
-        """Give every record a first subset."""
+    def select_forward(self, records: Sequence[Record]) -> Iterator[Record]:
+        """Give each record a first subset, and yield it, smallest first."""
 
     def improve(self, records: Sequence[Record]) -> None:  # noqa: B027
         """Work for all sizes at once that is worth doing first, if there is time."""
@@ -173,13 +173,22 @@ class _Tree(_Job):
 
 
 class Search:
-    """Shares time evenly among the unfinished jobs, so that the easy sizes are proved first."""
+    """Shares time evenly among the unfinished jobs, so that the easy sizes are proved first.
 
-    def __init__(self, objective: Objective, sizes: Ints) -> None:
+    It begins with forward selection, and gives up the sizes that this has not reached after
+    `allowance` seconds of processor time.
+    """
+
+    def __init__(self, objective: Objective, sizes: Ints, allowance: float = math.inf) -> None:
         self.objective = objective
         distinct = np.unique(np.minimum(sizes, len(objective.candidates)))
-        self.records = records = [Record(int(size)) for size in distinct]
-        objective.select_forward(records)
+        self.records = records = list[Record]()
+        spent_at = time.process_time() + allowance
+        for record in objective.select_forward([Record(int(size)) for size in distinct]):
+            records.append(record)
+            if record.size and time.process_time() > spent_at:
+                break
+        self.sizes = sizes if len(records) == len(distinct) else distinct[: len(records)]
         self._has_improved = False
         self._lock = threading.Lock()
         self._jobs: list[_Job] = [

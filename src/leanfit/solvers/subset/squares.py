@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -62,7 +62,7 @@ class Squares(Objective):
         inflations = -swept(block, self._outputs)[0].diagonal()[self._outputs :]
         return as_subset(np.array(subset)[inflations > 0])
 
-    def select_forward(self, records: Sequence[Record]) -> None:
+    def select_forward(self, records: Sequence[Record]) -> Iterator[Record]:
         products, kept = self._products, self._terms.kept
         factor = np.zeros((len(kept) + records[-1].size, products.cross.shape[1]))
         slopes, rest = products.cross.copy(), 1 + self._terms.ridge
@@ -94,6 +94,7 @@ class Squares(Objective):
             record.offer(value, as_subset(chosen))
             if record.size <= 1 or record.size == len(self.candidates):
                 record.raise_floor(value)
+            yield record
 
     def restart(self, record: Record, starts: list[Subset], attempt: int) -> None:
         """Swap down from the starts, from random terms, or from the last restart's end.
@@ -249,4 +250,6 @@ def load_kernels() -> None:
     gram, chosen = np.eye(3), np.ones(1, dtype=np.int64)
     swept(gram, 1)
     descend(gram, 1, chosen, 1, 1, chosen.copy())
-    _best_pair(gram, 1)
+    record = Record(1)
+    record.offer(1.0, as_subset(np.flatnonzero(_best_pair(gram, 1))))
+    record.could_lose_to(Node(np.full(2, FREE, np.int8), 0.0), 1)
