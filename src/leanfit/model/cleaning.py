@@ -27,7 +27,7 @@ from leanfit.validation import schemes
 from leanfit.validation.splits import cells_by_use
 
 _INNER_FOLDS = 5
-_JUDGE = Settings(penalty="ridge", alpha=np.geomspace(1e2, 1e-4, 10), tol=1e-5)
+_JUDGE = Settings(**QUICK_RIDGE)
 _UNTOUCHED = "Each fold was cleaned apart, and every error is measured on the labels as given."
 
 
@@ -63,7 +63,7 @@ def cleanings(settings: Settings, prepared: Prepared, encodings: list[Encoding])
 
 def _suspects(prepared: Prepared, fit: int, encodings: list[Encoding], seed: int) -> _Found:
     """By ridge, which is quick and stable, on inner folds of this fit's training rows."""
-    from leanfit.model.judging import FEWEST_ROWS, judge  # it imports much of SciPy
+    from leanfit.model.judging import FEWEST_ROWS, QUICK_RIDGE, judge  # it imports much of SciPy
 
     examples, scheme, task = prepared.examples, prepared.scheme, prepared.task
     assert examples is not None

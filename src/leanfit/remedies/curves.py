@@ -12,6 +12,7 @@ from leanfit import progress
 from leanfit.arrays import Floats, Ints
 from leanfit.errors import InputError
 from leanfit.model.contenders import Contender, contend
+from leanfit.model.judging import QUICK_RIDGE
 from leanfit.model.measuring import measure
 from leanfit.model.sifting import sifted
 from leanfit.model.stages import stages_for
@@ -111,7 +112,7 @@ def _by_degree(variants: Variants, tried: list[Variant]) -> dict[float, Reading]
     if tunes_itself(settings):
         seen = {one.stage.encoding.degree for trial in trials for one in trial.contenders}
         missing = [degree for degree in _FILLING_DEGREES if degree not in seen and len(seen) > 1]
-        params["penalty"] = "ridge"  # the quickest
+        params = QUICK_RIDGE | {"standardize": True}
     else:
         trials = [trial for trial in trials if trial.params.keys() <= {"degree"}]
         missing = variants.degrees_above(own.degree)[:_MOST_HIGHER] * variants.can_curve

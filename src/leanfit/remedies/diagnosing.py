@@ -8,9 +8,9 @@ from math import inf
 from leanfit import progress
 from leanfit.model.concluding import conclude
 from leanfit.model.data import Data
-from leanfit.model.model import Model
 from leanfit.model.settings import AMOUNTS, Settings
 from leanfit.problem.penalty import L2
+from leanfit.remedies import wording
 from leanfit.remedies.curves import complexity_curve, learning_curve
 from leanfit.remedies.diagnosis import Diagnosis
 from leanfit.remedies.footing import footing
@@ -41,8 +41,8 @@ def diagnosis_of(settings: Settings, data: Data) -> Diagnosis:
     assert model.validated is not None
     return Diagnosis(
         verdict=evidence.verdict,
-        explanation=evidence.explanation(),
-        advice=evidence.advice(remedies),
+        explanation=wording.explanation(evidence),
+        advice=wording.advice(evidence, remedies),
         e_in=own.reading.e_in,
         e_out=own.reading.e_out,
         e_out_interval=model.validated.interval,
@@ -55,11 +55,11 @@ def diagnosis_of(settings: Settings, data: Data) -> Diagnosis:
         task="classification" if settings.classify else "regression",
         target=model.task.target,
         rows=model.n_rows,
-        model=_in_words(model),
+        model=wording.model_in_words(model),
         error_name=model.task.error_name,
         validation=model.validated.scheme,
         constant_error=constant.e_out,
-        notes=(*model.notes, *notes),
+        notes=(*model.notes, *notes, *wording.remarks(model, evidence)),
     )
 
 
@@ -69,9 +69,3 @@ def _constant(settings: Settings, data: Data) -> Reading:
     intercept = {"fit_intercept": True, "penalize_intercept": False}
     with progress.step("Trying a constant"):
         return Trial.run(settings, data, penalty=L2(lambda _: inf), **bare, **intercept).reading
-
-
-def _in_words(model: Model) -> str:
-    names = {"none": "no penalty", "subset": "best subset", "elastic-net": "elastic net"}
-    name, n_terms = names.get(model.penalty.name, model.penalty.name), model.encoding.n_terms
-    return f"{name} at degree {model.encoding.degree}, on {n_terms:,} term{'s' * (n_terms != 1)}"

@@ -10,7 +10,7 @@ from leanfit.arrays import Floats, Ints
 Verdict = Literal["overfit", "underfit", "good"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve:
     """The examined model's errors when it is given fewer rows. Fewest rows first."""
 
@@ -20,8 +20,11 @@ class LearningCurve:
     standard_errors: Floats  # of `e_out`
     limit: float  # where both errors are headed with unlimited rows: an extrapolation
 
+    def __repr__(self) -> str:
+        return _table("rows", self.rows, self)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ComplexityCurve:
     """The errors of simpler and richer models on the same folds. Simplest first.
 
@@ -36,8 +39,11 @@ class ComplexityCurve:
     standard_errors: Floats  # of `e_out`
     current: int  # the position of the examined model
 
+    def __repr__(self) -> str:
+        return _table(self.axis, self.complexity, self)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Remedy:
     """One change to the examined model, and what it did to E_out on the same folds.
 
@@ -54,6 +60,11 @@ class Remedy:
     flags: str = ""  # in place of any that were given under the same names
     dropped_flags: str = ""  # those that must be left out
     extrapolated: bool = False  # true of "more rows" alone, which nothing can measure
+
+    def __repr__(self) -> str:
+        how = f"± {self.standard_error:.2g}, with {self.arguments}" if self.params else ""
+        mark = ", recommended" * self.recommended
+        return f"<{self.name}{mark}: E_out {self.change:+.3g} {how or 'by extrapolation'}>"
 
     @property
     def arguments(self) -> str:
@@ -107,3 +118,13 @@ class Diagnosis:
             ),
             ("Variance", self.variance, "what is lost for having only these rows"),
         )
+
+
+def _table(axis: str, along: Floats | Ints, curve: LearningCurve | ComplexityCurve) -> str:
+    points = zip(along, curve.e_in, curve.e_out, curve.standard_errors, strict=True)
+    rows = [(axis, "e_in", "e_out", "standard error")]
+    rows += [
+        (f"{x:.10g}", f"{e_in:.4g}", f"{e_out:.4g}", f"{s:.2g}") for x, e_in, e_out, s in points
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)

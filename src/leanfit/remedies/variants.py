@@ -80,9 +80,10 @@ class Variants:
         own, tuned, settings = self.own, self.tuned, self._settings
         if tuned is not own:
             words = "Let validation choose the penalty and its amount."
+            is_simpler = tuned.reading.e_in >= own.reading.e_in
             if tunes_itself(settings):
-                yield Variant("another penalty", words, "other", tuned)
-            elif tuned.reading.e_in >= own.reading.e_in:
+                yield Variant("another penalty", words, "simpler" if is_simpler else "other", tuned)
+            elif is_simpler:
                 is_bare = isinstance(own.winner.penalty, Unpenalized)
                 yield Variant("more " * (not is_bare) + "regularization", words, "simpler", tuned)
             else:
@@ -136,7 +137,7 @@ class Variants:
         settings, is_crossed = self._settings, self._is_crossed
         if settings.degrees and self.can_curve:
             any_basis = {} if settings.named_basis is None else {"basis": "auto"}
-            yield "Let validation shape a curve for each column", {"degree": "auto", **any_basis}
+            yield "Fit a curve to each column", {"degree": "auto", **any_basis}
         if not self.has_few_numbers:
             return
         above = self.own.degree if settings.degrees else 1
@@ -170,9 +171,11 @@ class Variants:
     def _hints(self) -> Iterator[Variant]:
         if self._settings.hint_list:
             if trial := self.attempt("no hints", hints=()):
-                yield Variant("no hints", "Train without virtual examples.", "other", trial)
+                yield Variant("no hints", "Train without virtual examples.", "richer", trial)
             return
-        reading, loss = self.tuned.reading, self.own.winner.stage.problem.loss
+        if not tunes_itself(self._settings):
+            return  # jitter acts much as a penalty does, and a tuned penalty is the plainer remedy
+        reading, loss = self.own.reading, self.own.winner.stage.problem.loss
         size = self._n_rows * self.own.n_terms * loss.n_outputs
         may_pay = reading.e_out - reading.limit > _JITTER_PAYS * reading.e_out
         is_cheap = size <= _MOST_JITTERED[loss.is_squared] and not self._data.table.is_sparse
@@ -198,4 +201,4 @@ def _one_or_all(degrees: list[int]) -> int | list[int]:
 def _chosen(trial: Trial, action: str) -> str:
     if trial.settings.degrees == [trial.degree]:
         return f"{action}."
-    return f"{action}. It {'keeps' if trial.degree == 1 else 'takes'} degree {trial.degree}."
+    return f"{action} (validation chose degree {trial.degree})."

@@ -57,18 +57,22 @@ def _errors(d: Diagnosis) -> list[RenderableType]:
         f"E_out is by {d.validation}. Its parts are estimates, and whatever no model tried can "
         "explain is counted as stochastic."
     )
-    return [columns(header, rows, "<>><", marked=1), line(legend, "dim")]
+    return [columns(header, rows, "<>>~", marked=1), line(legend, "dim")]
 
 
 def _remedies(d: Diagnosis, in_python: bool) -> list[RenderableType]:
+    def of_e_out(amount: float) -> str:
+        share = 100 * amount / (d.e_out or 1)
+        return f"{share:.1f}%" if abs(share) < 1_000 else f"{figure(share, 2)}%"
+
     def cells(remedy: Remedy) -> list[str]:
         how = remedy.arguments if in_python else remedy.command
         return [
             f"{remedy.name}{' *' * remedy.recommended}",
             figure(remedy.e_out),
-            f"{'+' * (remedy.change > 0)}{figure(remedy.change, 3)}",
-            "" if remedy.standard_error is None else figure(remedy.standard_error, 2),
-            "doubled: an extrapolation" if remedy.extrapolated else how,
+            "+" * (remedy.change > 0) + of_e_out(remedy.change),
+            "" if remedy.standard_error is None else of_e_out(remedy.standard_error),
+            "twice as many (extrapolated)" if remedy.extrapolated else how,
         ]
 
     header = ["Remedy", "E_out", "change", "±", "how"]
@@ -76,7 +80,7 @@ def _remedies(d: Diagnosis, in_python: bool) -> list[RenderableType]:
         "Each was tried alone on the same folds, and ± is the standard error of its change. "
         "* is recommended: it gains more than three standard errors, or halves E_out."
     )
-    return [columns(header, map(cells, d.remedies), "<>>><"), line(legend, "dim")]
+    return [columns(header, map(cells, d.remedies), "<>>>~"), line(legend, "dim")]
 
 
 def _curves(d: Diagnosis) -> list[list[RenderableType]]:
