@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,8 @@ from leanfit.validation import schemes
 from leanfit.validation.splits import cells_by_use
 
 _INNER_FOLDS = 5
-_JUDGE = Settings(**QUICK_RIDGE)
+# The settings of a fit that serves as evidence, and that nobody keeps.
+QUICK_RIDGE: dict[str, Any] = {"penalty": "ridge", "alpha": np.logspace(2, -4, 13), "tol": 1e-5}
 _UNTOUCHED = "Each fold was cleaned apart, and every error is measured on the labels as given."
 
 
@@ -63,7 +65,7 @@ def cleanings(settings: Settings, prepared: Prepared, encodings: list[Encoding])
 
 def _suspects(prepared: Prepared, fit: int, encodings: list[Encoding], seed: int) -> _Found:
     """By ridge, which is quick and stable, on inner folds of this fit's training rows."""
-    from leanfit.model.judging import FEWEST_ROWS, QUICK_RIDGE, judge  # it imports much of SciPy
+    from leanfit.model.judging import FEWEST_ROWS, judge  # it imports much of SciPy
 
     examples, scheme, task = prepared.examples, prepared.scheme, prepared.task
     assert examples is not None
@@ -82,7 +84,8 @@ def _suspects(prepared: Prepared, fit: int, encodings: list[Encoding], seed: int
 
 
 def _best_ridge(encodings: list[Encoding], prepared: Prepared) -> tuple[Contender, int]:
-    rivals = [contend(_JUDGE, stage, L2()) for stage in stages_for(_JUDGE, prepared, encodings)]
+    quick = Settings(**QUICK_RIDGE)
+    rivals = [contend(quick, stage, L2()) for stage in stages_for(quick, prepared, encodings)]
     scored = [(one, one.scores) for one in rivals if one.scores]
     winner, scores = min(scored, key=lambda pair: pair[1].errors.min())
     return winner, scores.best

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +14,6 @@ from leanfit.model.sifting import sifted
 from leanfit.validation.held_out import forecast_of
 
 FEWEST_ROWS = 10
-# The settings of a fit that serves as evidence, and that nobody keeps.
-QUICK_RIDGE: dict[str, Any] = {
-    "penalty": "ridge",
-    "alpha": np.geomspace(1e2, 1e-4, 13),
-    "tol": 1e-5,
-}
 _MOST_ROUNDS = 4
 _SETTLED = 0.2  # the share of the flags that may still change from one round to the next
 

@@ -11,8 +11,8 @@ import numpy as np
 from leanfit import progress
 from leanfit.arrays import Floats, Ints
 from leanfit.errors import InputError
+from leanfit.model.cleaning import QUICK_RIDGE
 from leanfit.model.contenders import Contender, contend
-from leanfit.model.judging import QUICK_RIDGE
 from leanfit.model.measuring import measure
 from leanfit.model.sifting import sifted
 from leanfit.model.stages import stages_for
