@@ -9,7 +9,6 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints, read_only
 from leanfit.kernels import screening
-from leanfit.kernels.descent import Columns
 from leanfit.problem.folds import FINAL
 from leanfit.problem.problem import Problem
 from leanfit.threads import parallel_map, thread_count
@@ -53,30 +52,10 @@ class DenseStore:
         return np.append(0, self._slots[terms])
 
 
-class SparseStore:
-    """Compressed columns. A full one is moved by `shift`, as its mean may dwarf its spread."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.matrix = problem.in_memory.by_column
-        lengths = np.diff(self.matrix.indptr)
-        self.shift = np.where(lengths == self.matrix.shape[0], problem.scaling.centre[FINAL], 0)
-        if self.shift.any():
-            self.matrix = self.matrix.copy()
-            self.matrix.data -= np.repeat(self.shift, lengths)
-        starts, rows = self.matrix.indptr.astype(np.uint64), self.matrix.indices.astype(np.uint32)
-        self.columns = Columns(starts, rows, self.matrix.data)
-
-    def fetch(self, wanted: list[Ints]) -> None:
-        """All the columns are at hand."""
-
-    def slots(self, terms: Ints) -> Ints:
-        return np.append(0, terms)
-
-
 class Screen:
     """Every term times `unit` in single precision, to multiply by many residuals at once."""
 
-    def __init__(self, problem: Problem, store: DenseStore | SparseStore) -> None:
+    def __init__(self, problem: Problem) -> None:
         design, scaling = problem.in_memory, problem.scaling
         self.unit = 1 / scaling.norm[FINAL]
         self._runs = _runs(problem.n_terms)
@@ -84,11 +63,6 @@ class Screen:
         self._work = design.by_column.nnz if design.is_sparse else design.n_rows * design.n_terms
 
         def narrowed(run: slice) -> tuple[Any, Floats]:
-            if isinstance(store, SparseStore):
-                part = store.matrix.T[run]
-                lengths = np.diff(part.indptr)
-                part.data = (part.data * np.repeat(self.unit[run], lengths)).astype(np.float32)
-                return part, np.sqrt(part.power(2).sum(axis=1)) * (lengths + 4)
             X = design.rows.X[:, run]
             X = X.toarray() if design.is_sparse else X
             part = np.empty(X.shape, dtype=np.float32)
@@ -108,11 +82,7 @@ class Screen:
         out = self._slopes[: shape[0] * shape[1]].reshape(shape)
 
         def multiply(index: int) -> None:
-            part, run = self._parts[index], self._runs[index]
-            if isinstance(part, np.ndarray):
-                np.matmul(part, residuals, out=out[run])
-            else:
-                out[run] = part @ residuals
+            np.matmul(self._parts[index], residuals, out=out[self._runs[index]])
 
         parallel_map(multiply, range(len(self._runs)), self._work * shape[1])
         return out

@@ -14,10 +14,11 @@ from leanfit.problem.path import Path, join_outputs
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.conjugate import solve_by_conjugates
+from leanfit.solvers.descent import solve_by_descent
 from leanfit.solvers.gram import solve_from_gram
 from leanfit.solvers.shared_curvature import solve_by_passes
 from leanfit.solvers.spectral import Method, Spectra
-from leanfit.solvers.working_set import solve_by_descent, solve_by_newton
+from leanfit.solvers.working_set import solve_by_newton
 
 _MOST_GRAM_TERMS = 2_500
 _MOST_FACTORED = 1_000  # weights, where a logistic ridge factors its Hessian at every alpha

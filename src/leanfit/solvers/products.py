@@ -8,6 +8,7 @@ import numpy as np
 
 from leanfit.arrays import Floats
 from leanfit.kernels import sparse_products
+from leanfit.kernels.sparse_products import Columns
 from leanfit.problem.problem import Problem
 
 
@@ -26,6 +27,11 @@ def shifted_columns(problem: Problem) -> tuple[Any, Floats]:
     shift[full] = np.quantile(matrix[:, full].toarray(), 0.5, axis=0, method="lower")
     ones = sparse.csc_array(np.ones((matrix.shape[0], 1)))
     return sparse.csc_array(matrix - ones @ sparse.csc_array(shift[None])), shift
+
+
+def as_columns(matrix: Any) -> Columns:
+    """A compressed matrix as the kernels take it."""
+    return Columns(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data)
 
 
 class Products:
@@ -61,10 +67,10 @@ class _Compressed:
     """The products of vectors with each compressed row or column."""
 
     def __init__(self, matrix: Any) -> None:
-        self._runs = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+        self._columns = as_columns(matrix)
 
     def __call__(self, vectors: Floats) -> Floats:
-        out = np.empty((len(vectors), len(self._runs[0]) - 1))
-        lines = sparse_products.empty_lines(vectors.shape[1] + 1, np.float64)
-        sparse_products.multiply(*self._runs, np.ascontiguousarray(vectors), lines, out)
+        out = np.empty((len(vectors), len(self._columns.starts) - 1))
+        lines = sparse_products.empty_lines(vectors.shape[1] + 1)
+        sparse_products.multiply(self._columns, np.ascontiguousarray(vectors), lines, out)
         return out

@@ -9,14 +9,14 @@ import numpy as np
 
 from leanfit import progress
 from leanfit.arrays import Flags, Floats, Ints
-from leanfit.kernels import descent, newton, screening
+from leanfit.kernels import newton, screening
 from leanfit.kernels.losses import Targets
 from leanfit.kernels.steps import Terms, Trail
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
-from leanfit.solvers.columns import DenseStore, Screen, SparseStore
+from leanfit.solvers.columns import DenseStore, Screen
 from leanfit.threads import parallel_map, raise_if_stopped, stop_flag
 
 _NULL_ALPHA = 1e100  # leaves only the free terms
@@ -28,26 +28,16 @@ _TINY = 20_000  # cells, up to which a fit is taken to the last digit
 
 
 def solve_by_newton(problem: Problem, regularizer: Regularizer, alphas: Floats) -> list[Path]:
-    """With exact Newton steps on dense columns, for supports that are small enough to factor."""
-    return _solve(problem, regularizer, alphas, DenseStore(problem))
+    """With exact Newton steps on dense columns, for supports that are small enough to factor.
 
-
-def solve_by_descent(problem: Problem, regularizer: Regularizer, alphas: Floats) -> list[Path]:
-    """With iterative Newton steps on compressed columns, for supports of any size."""
-    return _solve(problem, regularizer, alphas, SparseStore(problem))
-
-
-def _solve(
-    problem: Problem, regularizer: Regularizer, alphas: Floats, store: DenseStore | SparseStore
-) -> list[Path]:
-    """The fits move in lockstep, a block of alphas at a time.
-
+    The fits move in lockstep, a block of alphas at a time.
     One product gives every term's slope at every point of every block. Each fit keeps its points
     up to the first at which a term outside its working set may violate optimality, and goes on
     from there with a working set chosen by those slopes.
     """
+    store = DenseStore(problem)
     needs_screen = regularizer.l1_ratio > 0 and problem.n_terms > _FEW_TERMS
-    screen = Screen(problem, store) if needs_screen else None
+    screen = Screen(problem) if needs_screen else None
     _ = problem.null_objectives, problem.null_intercepts, problem.total_weights
     work = problem.design.n_rows * problem.n_terms * alphas.size * 20.0
     tracks = parallel_map(
@@ -82,7 +72,7 @@ class _Track:
         regularizer: Regularizer,
         fit: int,
         wanted: Floats,
-        store: DenseStore | SparseStore,
+        store: DenseStore,
         screen: Screen | None,
     ) -> None:
         self._problem, self._fit, self._wanted = problem, fit, wanted
@@ -90,7 +80,7 @@ class _Track:
         design, scaling = problem.in_memory, problem.scaling
         self._unit = 1 / scaling.norm[fit]
         self._l1, self._l2 = regularizer.strengths(scaling.scale[fit] * self._unit)
-        self._centre = store.shift if isinstance(store, SparseStore) else scaling.centre[fit]
+        self._centre = scaling.centre[fit]
         self._null = problem.null_objectives[fit]
         self._live = problem.live_terms(fit, regularizer)
         self._free = self._live[self._l1[self._live] == 0]
@@ -139,14 +129,10 @@ class _Track:
         )
         given = terms, self._targets, self._offset, trail
         is_final = self._fit == FINAL
-        if isinstance(store, SparseStore):
-            limits = self._null, problem.tol, stop_flag()
-            descent.follow_path(store.columns, *given, has_intercept, is_final, *limits)
-        else:
-            is_tiny = self._offset.size * problem.n_terms <= _TINY
-            # Without a penalty, only a tight fit shows whether the classes are separable.
-            share = 1e-12 if is_tiny else 1e-6 if block[-1] == 0 else 1e-2 if is_final else 1
-            newton.follow_path(store.columns, *given, self._null, problem.tol * share, stop_flag())
+        is_tiny = self._offset.size * problem.n_terms <= _TINY
+        # Without a penalty, only a tight fit shows whether the classes are separable.
+        share = 1e-12 if is_tiny else 1e-6 if block[-1] == 0 else 1e-2 if is_final else 1
+        newton.follow_path(*given, self._null, problem.tol * share, stop_flag())
         raise_if_stopped()
         self._trail = trail
         if self._screen is not None:
