@@ -127,8 +127,10 @@ def parallel_map(
     return [future.result() for future in futures]
 
 
-def parallel_stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """As `parallel_map`, but only a few results are ever waiting to be taken."""
+def parallel_stream(
+    task: Callable[[Item], Result], items: Iterable[Item], most: float
+) -> Iterator[Result]:
+    """As `parallel_map`, but with only a few items, and at `most` so many, begun and not taken."""
     team = _team.get()
     if team is None or team.pool is None:
         yield from map(task, items)
@@ -136,7 +138,7 @@ def parallel_stream(task: Callable[[Item], Result], items: Iterable[Item]) -> It
     futures: deque[Future[Result]] = deque()
     for item in items:
         futures.append(team.submit(task, item))
-        if len(futures) >= 2 * team.size:
+        if len(futures) >= min(2 * team.size, most):
             yield futures.popleft().result()
     while futures:
         yield futures.popleft().result()

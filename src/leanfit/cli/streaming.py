@@ -39,7 +39,7 @@ class StreamFlags:
             return usual_memory_limit()
         if not (found := _SIZE.fullmatch(self.memory_limit.strip())) or not float(found[1]):
             raise InputError(
-                f"--memory-limit cannot be {self.memory_limit!r}. Give a size, such as 500MB or 2GB."
+                f"--memory-limit cannot be {self.memory_limit!r}. Give a size, such as 500MB."
             )
         power = " kmgt".index((found[2] or " ").lower())
         return float(found[1]) * (1024 if found[3] else 1000) ** power
@@ -63,7 +63,8 @@ class StreamFlags:
             )
         first, classify = _first_batch(source, roles)
         reading = partial(_taken_apart, replace(roles, classify=bool(classify)))
-        partitions = file_partitions(source, reading, on_dask=self.scheduler is not None)
+        limit = self.limit()
+        partitions = file_partitions(source, reading, limit, on_dask=self.scheduler is not None)
         # The labels, and whether a target of numbers has only two, are known after the first pass.
         settings = replace(model_flags.for_any_task(), categorical=roles.categorical)
         limits.check_settings(settings, roles.groups is not None)
@@ -75,7 +76,7 @@ class StreamFlags:
             if classify is None and classes is not None and len(classes) != 2:
                 classes = None
             first = replace(first, target=Target(first.target.values, classes, roles.target))
-            return fit_streamed(model_flags.settings(roles, first), partitions, self.limit(), found)
+            return fit_streamed(model_flags.settings(roles, first), partitions, limit, found)
 
     def _connected(self) -> AbstractContextManager[None]:
         if self.scheduler is None:

@@ -97,6 +97,11 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return self._layout.n_terms
 
     @property
+    def row_size(self) -> int:
+        """About how many numbers' room one row's terms take while they are made."""
+        return int(3 * self._layout.n_nonzero) if self.is_sparse else self.n_terms
+
+    @property
     def term_names(self) -> list[str]:
         return self._layout.names
 

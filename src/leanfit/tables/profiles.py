@@ -54,10 +54,13 @@ class Sample:
     def bounded(self, keys: NDArray[np.uint64]) -> Sample:
         table = self.table
         size = int(np.clip(_SAMPLE_CELLS // table.n_columns, *_SAMPLE_ROWS))
-        rows = np.argpartition(keys, size)[:size] if len(keys) > size else np.arange(len(keys))
-        rows = rows[keys[rows].argsort()]
+        rows = np.arange(len(keys))  # they stay in their order, which is the quickest to copy
+        if len(keys) > size:
+            rows = rows[keys <= np.partition(keys, size - 1)[size - 1]]
         everything = np.arange(table.n_columns)
         matrix = table.cells(everything, rows) if table.matrix is None else table.matrix[rows]
+        if isinstance(matrix, np.ndarray):
+            matrix = np.ascontiguousarray(matrix)
         return Sample(Table(len(rows), matrix=matrix), self.weights[rows], keys[rows])
 
     def __add__(self, other: Sample) -> Sample:

@@ -12,6 +12,7 @@ from leanfit.threads import cores
 
 try:
     import dask
+    import dask.array as da
     import distributed
 except ImportError as error:
     raise InputError(
@@ -73,7 +74,7 @@ def connected(address: str) -> Iterator[None]:
             client.wait_for_workers(1, timeout=_STARTING)
         except TimeoutError:
             raise InputError(
-                f"The scheduler at {address} has no workers. Start one with `dask worker {address}`."
+                f"The scheduler at {address} has no workers. Start one with `dask worker ADDRESS`."
             ) from None
         yield
 

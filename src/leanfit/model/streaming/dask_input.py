@@ -16,12 +16,11 @@ from leanfit.model.data import Data, splits_of
 from leanfit.model.model import Model
 from leanfit.model.settings import Settings
 from leanfit.model.streaming import limits
-from leanfit.model.streaming.cluster import OnDask, dask, held
+from leanfit.model.streaming.cluster import OnDask, da, dask, held
 from leanfit.model.streaming.fitting import fit_streamed
 from leanfit.model.streaming.partitions import Partitions
 from leanfit.model.streaming.scoring import usual_score
 from leanfit.tables.frames import as_array, as_table, is_dask, is_frame
-from leanfit.tables.table import Table
 from leanfit.tables.target import as_keys, as_target, as_weights
 from leanfit.threads import cores
 
@@ -103,8 +102,6 @@ def _over_partitions(
 
 def predict_on_dask(model: Model, X: Any, finish: Callable[[Any], NDArray[Any]]) -> Any:
     """A lazy array of `finish` of the model's predictor, with a chunk for each partition of X."""
-    import dask.array as da
-
     _check_table(X)
     no_rows = X._meta if is_frame(X) else np.empty((0, X.shape[1]))
     model.encoding.matrix(as_table(no_rows, allow_no_rows=True))  # refuses a missing column now
@@ -124,7 +121,7 @@ def _predict(
 ) -> NDArray[Any]:
     if not X.shape[0]:
         return empty
-    table: Table = replace(as_table(X), source=name)
+    table = replace(as_table(X), source=name)
     with cores(1):
         predictor = model.predictor(table)
     for surprise in model.encoding.surprises(table):
@@ -136,7 +133,7 @@ def _partitions(
     X: Any, lengths: Sequence[int] | None, classify: bool, columns: Sequence[Any], is_aligned: bool
 ) -> OnDask:
     blocks, name = _blocks(X), getattr(columns[0], "name", None)
-    target = str(name) if name is not None and hasattr(columns[0], "index") else None
+    target = str(name) if name is not None and not isinstance(columns[0], da.Array) else None
     beside = []
     for role, column in zip(_ROLES, columns, strict=True):
         if not _is_long(column):
@@ -152,8 +149,6 @@ def _partitions(
 
 def _cut(column: Any, lengths: Sequence[int], role: str) -> Any:
     """As a Dask array whose chunks have these lengths."""
-    import dask.array as da
-
     if not is_dask(column):
         column = da.from_array(as_array(column, role), chunks=-1, name=False)
     elif not isinstance(column, da.Array):
@@ -170,7 +165,7 @@ def _cut(column: Any, lengths: Sequence[int], role: str) -> Any:
 
 def _blocks(collection: Any) -> list[Any]:
     """Unoptimized, so that X and y, cut from one frame, come from one reading of it."""
-    if hasattr(collection, "chunks") and collection.ndim > 1:
+    if isinstance(collection, da.Array) and collection.ndim > 1:
         collection = collection.rechunk({1: -1})
     return list(np.ravel(collection.to_delayed(optimize_graph=False)))
 
@@ -185,12 +180,12 @@ def _seems_aligned(X: Any, column: Any) -> bool:
 
 
 def _n_blocks(collection: Any) -> int:
-    return collection.numblocks[0] if hasattr(collection, "chunks") else collection.npartitions
+    return collection.numblocks[0] if isinstance(collection, da.Array) else collection.npartitions
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:
-    lengths = getattr(collection, "chunks", [(np.nan,)])[0]
-    return None if np.isnan(lengths).any() else tuple(lengths)
+    is_known = isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
+    return collection.chunks[0] if is_known else None
 
 
 def _counted(collection: Any) -> tuple[int, ...]:

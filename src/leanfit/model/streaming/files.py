@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from leanfit.model.data import Data
+from leanfit.model.streaming.limits import parts_at_once
 from leanfit.model.streaming.partitions import OnThisMachine, Partitions
 from leanfit.tables.files import Piece, Source
 from leanfit.tables.table import Table
@@ -25,7 +26,7 @@ class _FilePart:
 
 
 def file_partitions(
-    source: Source, taken_apart: Callable[[Table], Data], *, on_dask: bool = False
+    source: Source, taken_apart: Callable[[Table], Data], memory_limit: float, *, on_dask: bool
 ) -> Partitions:
     """Dask's workers must see the files under the same paths."""
     parts = [_FilePart(piece, taken_apart) for piece in source.pieces]
@@ -35,4 +36,6 @@ def file_partitions(
         from leanfit.model.streaming.cluster import OnDask
 
         return OnDask(source.name, parts, lengths)
-    return OnThisMachine(source.name, parts, lengths, source.estimated_rows)
+    partitions = OnThisMachine(source.name, parts, lengths, source.estimated_rows)
+    partitions.most_at_once = parts_at_once(memory_limit)
+    return partitions

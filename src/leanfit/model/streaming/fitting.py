@@ -20,7 +20,7 @@ from leanfit.model.model import Model
 from leanfit.model.preparing import Prepared
 from leanfit.model.settings import Settings
 from leanfit.model.streaming import limits
-from leanfit.model.streaming.folds import Dealer, streamed_scheme
+from leanfit.model.streaming.folds import Dealer, is_listed, streamed_scheme
 from leanfit.model.streaming.partitions import Batch, Partitions
 from leanfit.model.streaming.survey import Counted, Survey, survey
 from leanfit.model.task import Task
@@ -29,8 +29,6 @@ from leanfit.problem.streamed import Passes, Streamed, run_length
 from leanfit.tables.encoding import Encoding, encoding_from
 from leanfit.tables.target import no_weight
 from leanfit.threads import cores
-
-_SPARSE_RUN = 1 << 17  # rows
 
 
 def fit_streamed(
@@ -42,16 +40,17 @@ def fit_streamed(
     """`found` is the first pass, where it had to be made to learn what the settings are."""
     settings.check()
     with cores(settings.n_jobs):
-        prepared = _prepare(
-            settings, partitions, found or survey(settings, partitions), memory_limit
-        )
-        model = fit_prepared(settings, prepared)
+        found = found or survey(settings, partitions)
+        model = fit_prepared(settings, _prepare(settings, partitions, found, memory_limit))
         model.measures.dimensions.all()  # the rows may be gone by the time that they are asked for
-    how = (
-        f"Streamed the rows in {partitions.n_passes:,} passes. Folds are not stratified, and any "
-        "medians and quantile knots come from a sample."
-    )
-    return replace(model, notes=(*model.notes, how))
+    note = f"Streamed the rows in {partitions.n_passes:,} passes."
+    if settings.classify and settings.validates and not is_listed(settings):
+        note += " The folds are not stratified."
+    if found.needs_quantiles and found.is_sampled:
+        note += (
+            f" Any median or knot is that of {found.profile.sample.table.n_rows:,} sampled rows."
+        )
+    return replace(model, notes=(*model.notes, note))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +68,7 @@ class _Terms:
         table, y = rows.table, self.task.fitted_values(rows.target)
         units = rows.groups if self.is_grouped and rows.groups is not None else rows.positions
         cells = self.dealer.cells_of(units)
-        is_sparse = self.encoding.is_sparse or table.is_sparse
-        length = _SPARSE_RUN if is_sparse else run_length(self.encoding.n_terms)
+        length = run_length(self.encoding.row_size)
         for start in range(0, table.n_rows, length):
             run = np.arange(start, min(start + length, table.n_rows))
             X = self.encoding.matrix(table if len(run) == table.n_rows else table.take(run))
@@ -98,7 +96,9 @@ def _prepare(
     passes = Passes(partitions.total)
 
     def design(encoding: Encoding) -> Streamed:
-        limits.check_size(encoding.n_terms, scheme.folds, task.loss, memory_limit)
+        size = limits.checked_size(encoding.n_terms, scheme.folds, task.loss, memory_limit)
+        at_once = limits.parts_at_once(memory_limit, size)
+        partitions.most_at_once = min(partitions.most_at_once, at_once)
         terms = _Terms(task, encoding, dealer, by_class, found.is_grouped)
         return Streamed(passes, terms, n_rows, encoding.n_terms)
 
@@ -112,8 +112,6 @@ def _prepare(
 
 def _is_provisional(found: Survey, by_class: Mapping[Any, float] | None) -> bool:
     """Whether the terms would differ, had the first pass known the positions and class weights."""
-    profile, factors = found.profile, set((by_class or {}).values())
-    has_gaps = np.delete(profile.ranges.has_gaps, list(profile.levels)).any()
-    is_sample = profile.sample.table.n_rows < profile.n_rows
-    is_other_sample = len(factors) > 1 or (is_sample and not found.had_positions)
-    return 0 in factors or bool((has_gaps or profile.ranks) and is_other_sample)
+    factors = set((by_class or {}).values())
+    is_other_sample = len(factors) > 1 or (found.is_sampled and not found.had_positions)
+    return 0 in factors or (found.needs_quantiles and is_other_sample)

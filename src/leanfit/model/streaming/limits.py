@@ -6,7 +6,8 @@ from leanfit.problem.folds import Folds
 from leanfit.problem.loss import Loss
 from leanfit.tables.limits import memory_size, usual_memory_limit
 
-_LEAST_LIMIT = 128e6  # bytes; Python and the libraries take more than this themselves
+_LEAST_LIMIT = 400e6  # bytes; the libraries and a few batches take about this much in any case
+_READING = 64e6  # bytes, for the batches of one part
 _COPIES = 4  # of the moments: the sum so far, a batch's, their sum, and one to work in
 _HESSIANS = 8  # that each logistic fit keeps
 
@@ -43,15 +44,19 @@ def check_settings(settings: Settings, has_few_groups: bool) -> None:
         )
 
 
-def check_size(n_terms: int, folds: Folds, loss: Loss, memory_limit: float | None) -> None:
-    """Each cell of rows has a matrix of moments, and each logistic fit its Hessians."""
+def parts_at_once(memory_limit: float | None, sums: float = 0.0) -> int:
+    """How many parts may be read at once, where each needs `sums` bytes beside its batches."""
+    return max(1, int(max(_limit(memory_limit), _LEAST_LIMIT) / (_READING + sums)))
+
+
+def checked_size(n_terms: int, folds: Folds, loss: Loss, memory_limit: float | None) -> float:
+    """The bytes for each cell's moments, and each logistic fit's Hessians. Too many are refused."""
     square = 8.0 * (n_terms + 1) ** 2
     moments = folds.n_cells * square
     needed = _COPIES * moments
     if not loss.is_squared:
         needed += _HESSIANS * len(folds.train) * square * loss.n_outputs**2
-    limit = min(usual_memory_limit() if memory_limit is None else memory_limit, memory_size())
-    if needed > max(limit, _LEAST_LIMIT):
+    if needed > max(limit := _limit(memory_limit), _LEAST_LIMIT):
         more = "free some memory" if memory_limit is None else "raise --memory-limit"
         raise InputError(
             f"{n_terms:,} terms are too many to stream: their moments take {_in_words(moments)}, "
@@ -59,6 +64,11 @@ def check_size(n_terms: int, folds: Folds, loss: Loss, memory_limit: float | Non
             f"{_in_words(limit)}. Lower the degree, drop columns with many levels, use fewer "
             f"folds, or {more}."
         )
+    return needed
+
+
+def _limit(given: float | None) -> float:
+    return usual_memory_limit() if given is None else min(given, memory_size())
 
 
 def _in_words(size: float) -> str:

@@ -79,6 +79,7 @@ class Partitions(ABC):
     def __init__(self, name: str, parts: Sequence[Any], lengths: Sequence[int] | None) -> None:
         self.name, self.parts, self.lengths = name, parts, lengths
         self.n_passes = 0
+        self.most_at_once = np.inf  # parts that this process's memory has room for
 
     @property
     def gives_true_positions(self) -> bool:
@@ -140,5 +141,6 @@ class OnThisMachine(Partitions):
             for part, _, length in self._places():
                 walked = job.join(walked, job.walk(part, done, length, tell))
             return walked
-        found = parallel_stream(lambda place: job.walk(*place, tell), self._places())
+        places = self._places()
+        found = parallel_stream(lambda place: job.walk(*place, tell), places, self.most_at_once)
         return reduce(job.join, found, walked)

@@ -83,6 +83,16 @@ class Survey:
     notes: Mapping[str, str | None]  # each with the file that gave it first
     had_positions: bool = True  # else the sample was drawn by stand-ins for them
 
+    @property
+    def is_sampled(self) -> bool:
+        return self.profile.sample.table.n_rows < self.profile.n_rows
+
+    @property
+    def needs_quantiles(self) -> bool:
+        """Whether any term of these rows depends on a median or on knots."""
+        has_gaps = np.delete(self.profile.ranges.has_gaps, list(self.profile.levels))
+        return self.profile.ranks or bool(has_gaps.any())
+
     def __add__(self, other: Survey) -> Survey:
         labels = units = None
         if self.labels and other.labels:
@@ -97,7 +107,7 @@ class Survey:
             n_missing=self.n_missing + other.n_missing,
             has_weight=self.has_weight or other.has_weight,
             units=units,
-            notes={**self.notes, **other.notes, **self.notes},
+            notes={**self.notes, **{n: f for n, f in other.notes.items() if n not in self.notes}},
         )
 
 
