@@ -182,7 +182,7 @@ def test_a_diagnosis_gives_its_verdict_parts_and_remedies(tmp_path):
     for _, size, meaning in found.parts:
         assert f"{meaning} {figure(size, 3)}" in section(page, "parts")
     for remedy in found.remedies:
-        assert remedy.flags in section(page, "remedies")
+        assert remedy.command in section(page, "remedies")
         assert remedy.arguments in section(page, "remedies")
 
 

@@ -9,7 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    SymmetricalLogLocator,
+)
 from numpy.typing import NDArray
 
 from leanfit.arrays import Floats
@@ -21,7 +27,7 @@ def draw_errors_along(
     ax: Axes, x: NDArray[Any], e_out: Floats, doubts: Floats, e_in: Floats, constant_error: float
 ) -> list[Line2D]:
     """The training error is dashed, so that the two can be told apart when printed in grey."""
-    look = {"marker": marker_for(len(x)), "markersize": 4}
+    look: dict[str, Any] = {"marker": marker_for(len(x)), "markersize": 4}
     lines = ax.plot(x, e_out, color=style.OUT_OF_SAMPLE, label="validation", zorder=3, **look)
     lines += ax.plot(x, e_in, color=style.IN_SAMPLE, label="training", linestyle="--", **look)
     low, high = np.maximum(e_out - doubts, 0), e_out + doubts
@@ -39,7 +45,7 @@ def scale_errors(ax: Axes, e_out: Floats, drawn: Floats, constant_error: float) 
     It then leaves out whatever of `drawn` falls toward 0, or explodes.
     """
     if 0 < 5 * (least := e_out.min()) < e_out.max():
-        low = max(drawn.min(), min(least, constant_error or least) / 20)
+        low = max(drawn.min(), min(least, constant_error or least) / 100)
         high = min(drawn.max(), 1e9 * max(least, constant_error))
         margin = (high / low) ** 0.05
         ax.set_yscale("log")
@@ -57,7 +63,9 @@ def plain_powers(axis: Axis) -> None:
     elif low > 0:
         axis.set_major_locator(LogLocator(numticks=6))
     else:
-        axis.get_major_locator().set_params(numticks=6)
+        locator = SymmetricalLogLocator(axis.get_transform())
+        locator.set_params(numticks=6)
+        axis.set_major_locator(locator)
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
 

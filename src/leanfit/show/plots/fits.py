@@ -28,9 +28,9 @@ def draw_fit(ax: Axes, model: Model, table: Table, rows: Rows) -> Axes:
     if n_numbers == 1 or (n_numbers == 2 and n_classes):
         match = Match(schema, table)
         x = match.table.cells(match.numbers, rows.positions)
-        if (is_whole := ~np.isnan(x).any(axis=1)).any():  # a gap has no place on an axis
+        if len(whole := np.flatnonzero(~np.isnan(x).any(axis=1))):  # a gap has no place on an axis
             draw = _draw_curve if n_numbers == 1 else _draw_regions
-            return draw(ax, model, x[is_whole], rows.take(is_whole))
+            return draw(ax, model, x[whole], rows.take(whole))
     return draw_confusion(ax, rows) if n_classes else draw_predictions(ax, rows)
 
 

@@ -59,7 +59,7 @@ def legend_on_top(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> flo
     if not names:
         return 1.0
     size = font_manager.FontProperties(size="small").get_size_in_points()
-    room, height = ax.bbox.size * 72 / ax.figure.dpi / size
+    room, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi / size  # in font sizes
     widths = [_LETTER * width(name) + 3.2 for name in names]
     n_rows = next((n for n in range(1, len(names)) if _legend_width(widths, n) <= room), len(names))
     legend = ax.legend(

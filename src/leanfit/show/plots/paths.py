@@ -24,7 +24,9 @@ def draw_weights(ax: Axes, model: Model) -> Axes:
     effects = (path.weights * model.spreads).reshape(len(path), -1)
     # The model's own terms come first, and then those that only a weaker penalty lets in.
     order = np.lexsort((-np.abs(effects).max(axis=0), -np.abs(effects[model.point])))
-    order = order[effects.any(axis=0)[order]][: MOST_LINES if len(path) > 1 else _MOST_BARS]
+    order = order[np.count_nonzero(effects, axis=0)[order] > 0][
+        : MOST_LINES if len(path) > 1 else _MOST_BARS
+    ]
     names = [_weight_name(model, k) for k in order.tolist()]
     if not names:
         ax.text(0.5, 0.5, "Every weight is 0.", ha="center", transform=ax.transAxes)

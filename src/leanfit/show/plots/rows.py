@@ -11,7 +11,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from leanfit.arrays import Flags, Floats, Ints
+from leanfit.arrays import Floats, Ints
 from leanfit.errors import InputError
 from leanfit.model.data import Data
 from leanfit.model.model import Model, Outcomes
@@ -39,15 +39,15 @@ class Rows:
     @classmethod
     def predicted(cls, model: Model, data: Data) -> Rows:
         y = model.task.fitted_values(data.target)
-        if np.isnan(y).all():
+        if not len(kept := np.flatnonzero(~np.isnan(y))):
             raise InputError("No row has a target, so there is nothing to plot. Check y.")
         predictor = model.predictor(data.table)
-        return cls(model.task, y, data.weights, predictor, np.arange(len(y))).take(~np.isnan(y))
+        return cls(model.task, y, data.weights, predictor, np.arange(len(y))).take(kept)
 
     @classmethod
     def recorded(cls, task: Task, outcomes: Outcomes) -> Rows:
         rows = cls(task, outcomes.y, outcomes.weights, outcomes.predictor, outcomes.positions)
-        return rows.take(np.isfinite(outcomes.predictor).all(axis=0))
+        return rows.take(np.flatnonzero(np.isfinite(outcomes.predictor).all(axis=0)))
 
     @property
     def target_name(self) -> str:
@@ -65,7 +65,7 @@ class Rows:
             return name
         return f"{name} of {short(f'{self.target_name}={self.class_names[1]}', 22)}"
 
-    def take(self, kept: Flags) -> Rows:
+    def take(self, kept: Ints) -> Rows:
         rows = self.y[kept], self.weights[kept], self.predictor[:, kept], self.positions[kept]
         return Rows(self.task, *rows)
 
@@ -167,7 +167,7 @@ def draw_dots(ax: Axes, x: Floats, y: Floats, **properties: Any) -> PathCollecti
     """Smaller and fainter as they grow in number; of very many, a fixed random sample."""
     shown = _sample(len(x))
     crowding = np.log10(max(len(shown), 1))
-    look = {
+    look: dict[str, Any] = {
         "color": style.BLUE,
         "s": np.interp(crowding, [1.5, 4], [28, 4]),
         "alpha": np.interp(crowding, [1.5, 4.3], [0.85, 0.15]),
