@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command within a second, whatever it is doing."""
+"""Ctrl-C ends a command quietly and within a second, whatever it is doing."""
 
 import os
 import signal
@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = 130
-_GRACE = 0.6  # seconds in which to stop in good order
-_SHOW_CURSOR = b"\x1b[?25h\n"
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_GRACE = 0.6  # seconds in which to stop in good order, and remove temporary files
+_STANDARD_ERROR = 2
+_CLEAR_PROGRESS = b"\r\x1b[2K\x1b[?25h"  # erase the line, and show the cursor
 
 
 @contextmanager
@@ -23,19 +25,34 @@ def stopping_promptly() -> Iterator[None]:
     """
     heard, told = socket.socketpair()
     told.setblocking(False)
+    is_interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal is_interrupted
+        is_interrupted = True
+        _fall_silent()  # the compiler turns an interruption into errors of its own
+        raise KeyboardInterrupt
 
     def listen() -> None:
-        while heard.recv(1) not in (bytes([signal.SIGINT]), bytes([signal.SIGTERM])):
+        while heard.recv(1)[0] not in _SIGNALS:
             pass
         time.sleep(_GRACE)
-        if sys.stderr.isatty():
-            os.write(sys.stderr.fileno(), _SHOW_CURSOR)
+        _fall_silent()
         os._exit(INTERRUPTED)
 
     signal.set_wakeup_fd(told.detach())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _SIGNALS:
+        signal.signal(number, interrupt)
     threading.Thread(target=listen, daemon=True).start()
     try:
         yield
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    finally:
+        if is_interrupted:
+            sys.exit(INTERRUPTED)
+
+
+def _fall_silent() -> None:
+    terminal = os.dup(_STANDARD_ERROR)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), _STANDARD_ERROR)
+    if os.isatty(terminal):
+        os.write(terminal, _CLEAR_PROGRESS)
