@@ -131,6 +131,12 @@ def test_with_no_time_every_size_has_a_subset_a_true_gap_and_a_note():
     assert any("not proved" in note for note in model.summary().notes)
 
 
+@pytest.mark.parametrize(("rows", "is_noted"), [(60, False), (12, True)])
+def test_a_model_at_the_last_default_size_says_if_larger_ones_exist(rows, is_noted):
+    model = Regressor(penalty=L0(keep=["x0"]), cv=None).fit(*problem(7, n=rows, p=12))
+    assert any("No size above" in note for note in model.summary().notes) == is_noted
+
+
 def test_a_budget_beyond_the_terms_gives_least_squares():
     X, y = problem(6, p=4)
     model = Regressor(penalty="subset", budget=1e30).fit(X, y)

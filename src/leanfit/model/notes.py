@@ -9,10 +9,10 @@ import numpy as np
 
 from leanfit.errors import ConvergenceWarning, listed
 from leanfit.model.contenders import Contender
-from leanfit.model.settings import Settings
+from leanfit.model.settings import AMOUNTS, Settings
 from leanfit.problem.folds import FINAL
 from leanfit.problem.penalty import L0
-from leanfit.solvers.dimension import effective_dimensions, is_estimated
+from leanfit.solvers.dimension import is_estimated, rank_of_terms
 from leanfit.solvers.ladder import has_spectrum
 from leanfit.solvers.local import MOST_EXACT_WEIGHTS, locals_along
 from leanfit.validation.held_out import errors_on
@@ -30,6 +30,7 @@ def fit_notes(
         *_degenerate(winner),
         *_absent_classes(winner),
         *_unproved(winner, point),
+        *_untried_sizes(settings, winner, point),
         *_amount(settings, winner, point),
     ]
 
@@ -115,6 +116,15 @@ def _unproved(winner: Contender, point: int) -> Iterator[str]:
         yield f"This subset is proved best for its size. Not proved in time: size {shown}."
 
 
+def _untried_sizes(settings: Settings, winner: Contender, point: int) -> Iterator[str]:
+    sizes = winner.paths[FINAL].alphas
+    if not isinstance(winner.penalty, L0) or settings.amount or point < len(sizes) - 1:
+        return
+    n_live = winner.stage.problem.scaling.is_live[FINAL, : winner.stage.encoding.n_terms].sum()
+    if sizes[-1] + len(winner.stage.binder.kept(winner.penalty)) < n_live:
+        yield f"No size above {sizes[-1]} was tried. To try larger ones, list them as budget."
+
+
 def _amount(settings: Settings, winner: Contender, point: int) -> Iterator[str]:
     solver, path = winner.solver, winner.paths[FINAL]
     if isinstance(winner.penalty, L0):
@@ -122,9 +132,9 @@ def _amount(settings: Settings, winner: Contender, point: int) -> Iterator[str]:
     fit, name = path[[point]], settings.amount[0] if settings.amount else None
     if name == "budget" and not fit.alphas[0]:
         yield "The budget is slack: the unpenalized fit is within it."
-    if not fit.alphas[0] and solver.problem.loss.is_squared and has_spectrum(solver.problem):
+    if not fit.alphas[0] and has_spectrum(solver.problem):
         n_live = len(solver.problem.live_terms(FINAL, solver.regularizer))
-        if (rank := round(effective_dimensions(solver, FINAL, fit)[0])) < n_live:
+        if (rank := rank_of_terms(solver, FINAL)) < n_live:
             yield (
                 f"The {n_live:,} terms are linearly dependent (their rank is {rank:,}), so many "
                 "weights fit equally well. These are the ones of least norm."
@@ -133,4 +143,5 @@ def _amount(settings: Settings, winner: Contender, point: int) -> Iterator[str]:
         yield "With so many terms, the effective dimension is an estimate."
     is_last = winner.scores and len(path) > 2 and winner.scores.best == len(path) - 1
     if name and is_last and path.alphas[-1]:
-        yield f"The weakest {name} given did best, so a weaker one may do better still."
+        edge, beyond = ("smallest", "smaller") if name in AMOUNTS[:2] else ("largest", "larger")
+        yield f"The {edge} {name} given did best, so a {beyond} one may do better still."
