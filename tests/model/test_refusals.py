@@ -1,10 +1,13 @@
 """Bad settings and bad data each get one error, which names the cause."""
 
+from itertools import repeat
+
 import numpy as np
 import pandas as pd
 import pytest
 from oracle import draw
 from scipy import sparse
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 
 from leanfit import Classifier, Regressor
 from leanfit.errors import InputError
@@ -60,6 +63,10 @@ LABELS = y > np.median(y)
         ({"cv": 21}, "at least 21 samples here, and there are 20"),
         ({"cv": [([0, 1], [20])]}, "row numbers from 0 to 19"),
         ({"cv": [[0, 1, 2]]}, "must be a pair"),
+        ({"cv": KFold}, "not a way to validate"),
+        ({"cv": GroupKFold(2)}, "cannot split these rows: .*groups"),
+        ({"cv": ShuffleSplit(10**9)}, "more than 5,000 splits"),
+        ({"cv": repeat(([0], [1]))}, "more than 5,000 splits"),
         ({"cv": []}, "No split"),
         ({"cv": None, "penalty": ["ridge", "lasso"]}, "nothing can choose"),
         ({"scoring": "auc"}, "Choose from None, 'mae'"),
@@ -119,6 +126,11 @@ def test_bad_settings_of_a_classifier(settings, message):
 def test_bad_data(arguments, message):
     with pytest.raises(InputError, match=message):
         Regressor().fit(*arguments)
+
+
+def test_a_penalty_matrix_for_too_many_terms():
+    with pytest.raises(InputError, match="limit is 5,000 terms, and there are 5,001"):
+        Regressor(penalty=L2(matrix="smooth")).fit(sparse.eye_array(20, 5001), y)
 
 
 def test_one_class():

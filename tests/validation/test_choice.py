@@ -83,7 +83,7 @@ def test_the_grid_extends_itself_while_its_strong_edge_wins():
 def test_a_given_list_is_not_extended_but_its_winning_edge_is_noted():
     model = Regressor(alpha=[1000, 100, 10]).fit(*draw())
     assert_array_equal(model.path_.alphas, [1000, 100, 10])
-    assert any("weakest alpha" in note for note in model.summary().notes)
+    assert any("smallest alpha" in note for note in model.summary().notes)
 
 
 def test_on_a_tie_the_simpler_model_wins():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Estimator(BaseEstimator):
                 model = fit_model(*self._job(X, y, sample_weight, groups))
         settings = model.settings
         # The splits are as long as the data, and the estimator's own `cv` says what they were.
-        is_plain = isinstance(settings.cv, str | int | float | None)
+        is_plain = isinstance(settings.cv, str | Real | None)
         return self._adopt(
             model if is_plain else replace(model, settings=replace(settings, cv="auto"))
         )
@@ -207,4 +208,8 @@ class Estimator(BaseEstimator):
             from leanfit.model.streaming.dask_input import score_on_dask
 
             return score_on_dask(self._fitted, X, y, sample_weight)
-        return metric(y, self.predict(X), sample_weight=sample_weight)
+        data = Data.of(X, y, self._classifies, sample_weight)
+        truth, classes = data.target.values, data.target.classes
+        used = np.flatnonzero(~np.isnan(truth))
+        truth = truth[used] if classes is None else classes[truth[used].astype(np.intp)]
+        return metric(truth, self.predict(data.table)[used], sample_weight=data.weights[used])

@@ -16,6 +16,8 @@ from leanfit.problem.penalty import L0, L1, L2, Elastic, Penalty
 from leanfit.problem.regularizer import Regularizer
 from leanfit.tables.encoding import Encoding
 
+MOST_MATRIX_TERMS = 5_000
+
 
 class Binder:
     """For one set of terms. A name may also be a term of a rival set, such as a higher degree."""
@@ -64,6 +66,11 @@ class Binder:
     def _matrix(self, given: Any) -> Floats | None:
         if given is None:
             return None
+        if self._n_terms > MOST_MATRIX_TERMS:
+            raise InputError(
+                f"A penalty matrix is factored whole, so the limit is {MOST_MATRIX_TERMS:,} terms, "
+                f"and there are {self._n_terms:,}. Use factors, or fewer columns."
+            )
         if isinstance(given, str):
             if given != "smooth":
                 raise InputError(f"matrix={given!r} is not known. Give an array, or 'smooth'.")

@@ -16,6 +16,7 @@ from leanfit.model.task import Task
 from leanfit.tables.frames import as_table
 from leanfit.tables.table import Table
 from leanfit.tables.target import Target, as_codes, as_target, as_weights
+from leanfit.validation.schemes import check_split_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +93,25 @@ def examples_of(settings: Settings, data: Data) -> tuple[Task, Examples, list[st
 
 
 def splits_of(settings: Settings, X: Any, target: Target, groups: Any) -> list[Any]:
-    """What the scikit-learn splitter in `cv` makes of these rows."""
-    labels = (
-        np.nan_to_num(target.values, nan=-1).astype(int) if settings.classify else target.values
-    )
-    return list(settings.cv.split(X, labels, *(() if groups is None else (groups,))))
+    """What the scikit-learn splitter in `cv` makes of these rows, as they were passed.
+
+    It sees a class as its position, and rows without one as a class of their own.
+    """
+    cv, y = settings.cv, target.values
+    if settings.classify:
+        y = np.nan_to_num(y, nan=-1).astype(np.intp)
+    given = (X, y) if groups is None else (X, y, groups)
+    try:
+        if hasattr(cv, "get_n_splits"):
+            check_split_count(cv.get_n_splits(*given))
+        return list(cv.split(*given))
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            f"cv={cv!r} cannot split these rows: {str(error).rstrip('.')}. "
+            "Give fit what the splitter needs, or choose another."
+        ) from error
 
 
 def task_of(settings: Settings, classes: NDArray[Any] | None, target: str | None) -> Task:

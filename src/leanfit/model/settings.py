@@ -209,7 +209,8 @@ class Settings:
         elif isinstance(cv, str):
             is_sound = cv in ("auto", "loo")
         else:
-            is_sound = cv is None or hasattr(cv, "split") or isinstance(cv, Iterable)
+            is_splitter = hasattr(cv, "split") and not isinstance(cv, type)
+            is_sound = cv is None or is_splitter or isinstance(cv, Iterable)
         if not is_sound:
             raise InputError(
                 f"cv={cv!r} is not a way to validate. Give 'auto', 'loo', 2 or more folds, a share "

@@ -33,7 +33,7 @@ class Penalty:
         if not isinstance(other, Penalty) or type(other) is not type(self):
             return NotImplemented
         return all(
-            np.array_equal(np.asarray(getattr(self, f.name)), np.asarray(getattr(other, f.name)))
+            np.array_equal(_comparable(getattr(self, f.name)), _comparable(getattr(other, f.name)))
             for f in fields(self)
         )
 
@@ -96,6 +96,13 @@ class Unpenalized(Penalty):
     """No penalty. Among equally good weights, those of least norm."""
 
     name: ClassVar[str] = "none"
+
+
+def _comparable(setting: Any) -> Any:
+    """A sparse matrix by its cells, and a pandas series with its labels."""
+    if hasattr(setting, "toarray"):
+        return setting.toarray()
+    return dict(setting.items()) if hasattr(setting, "items") else setting
 
 
 def odd_degrees_only(term: Term) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,15 @@ class Regularizer:
     def moves_dead_terms(self) -> bool:
         """Whether Ω may want a weight on a term that the data say nothing about."""
         return self.matrix is not None or self.toward is not None
+
+    @cached_property
+    def directions(self) -> tuple[Floats, Floats]:
+        """In the scaled weights: those that `matrix` sees at unit strength, and those it misses."""
+        assert self.matrix is not None
+        n_rows, n_terms = self.matrix.shape
+        _, sizes, turned = np.linalg.svd(self.matrix, full_matrices=n_rows < n_terms)
+        rank = np.count_nonzero(sizes > np.finfo(float).eps * n_terms * sizes.max(initial=0))
+        return turned[:rank] / sizes[:rank, None], turned[rank:]
 
     def strengths(self, scale: Floats) -> tuple[Floats, Floats]:
         """The multipliers of `|w|` and `w² / 2`, for weights in the user's units."""

@@ -12,7 +12,7 @@ from leanfit.arrays import Flags, Floats
 from leanfit.errors import InputError
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
-from leanfit.solvers.dimension import effective_dimensions
+from leanfit.solvers.dimension import effective_dimensions, rank_of_terms
 from leanfit.solvers.grid import largest_alpha
 from leanfit.solvers.ladder import Solver, has_spectrum
 from leanfit.threads import cached_property
@@ -87,7 +87,7 @@ def _unpenalized(solver: Solver) -> list[Path]:
         return paths
     is_unique = [
         problem.loss.n_outputs == 1
-        and len(solver.spectra.of(fit, 0).variances) == len(problem.live_terms(fit, regularizer))
+        and rank_of_terms(solver, fit) == len(problem.live_terms(fit, regularizer))
         for fit in range(problem.n_fits)
     ]
     if all(is_unique):
@@ -188,7 +188,7 @@ class _Search:
         if self._name == "budget" or problem.loss.is_squared or not has_spectrum(problem):
             return self._measures(self._plain)
         # Where classes are separable, the unpenalized fit has no curvature to show the rank by.
-        ranks = [[len(self._solver.spectra.of(fit, 0).variances)] for fit in range(problem.n_fits)]
+        ranks = [[rank_of_terms(self._solver, fit)] for fit in range(problem.n_fits)]
         return np.array(ranks) * (problem.loss.n_classes - 1.0)
 
     def _mark_slack(self) -> None:

@@ -10,7 +10,10 @@ from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.ladder import Solver, has_gram, has_spectrum
 from leanfit.solvers.local import DEPENDENT, MOST_EXACT_WEIGHTS, Local, locals_along
+from leanfit.solvers.spectral import Spectra
 from leanfit.solvers.wide_trace import MOST_EXACT_FITTED
+
+_NONE = 1e-24  # what is left at the alpha that stands in for infinity
 
 
 def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
@@ -18,11 +21,16 @@ def effective_dimensions(solver: Solver, fit: int, path: Path) -> Floats:
     if _is_rank(solver, path):
         return _ranks(solver.problem.only(fit), path)
     if _is_spectral(solver, path):
-        spectra = (solver.outputs[0] if solver.outputs else solver).spectra
-        spectrum = spectra.of(fit, path.alphas.min())
+        spectrum = _spectra(solver).of(fit, path.alphas.min())
         shrink = path.alphas[:, None] * spectrum.is_penalized
-        return (spectrum.variances / (spectrum.variances + shrink)).sum(axis=1)
+        traces = (spectrum.variances / (spectrum.variances + shrink)).sum(axis=1)
+        return np.where(traces < _NONE, 0.0, traces)
     return np.array(solver.problem.design.each(Local.dimension, locals_along(solver, fit, path)))
+
+
+def rank_of_terms(solver: Solver, fit: int) -> int:
+    """Of those that may have a weight. The problem must have a spectrum."""
+    return len(_spectra(solver).of(fit, 0).variances)
 
 
 def dimension_work(solver: Solver, path: Path) -> float:
@@ -40,6 +48,11 @@ def is_estimated(solver: Solver, path: Path) -> bool:
     design, n_outputs = solver.problem.design, solver.problem.loss.n_outputs
     is_long = isinstance(design, InMemory) and design.n_rows * n_outputs > MOST_EXACT_FITTED
     return is_long and bool(_sizes(solver, path).max() > MOST_EXACT_WEIGHTS)
+
+
+def _spectra(solver: Solver) -> Spectra:
+    """Regressions on the signs of several classes have the same terms, so the first serves."""
+    return (solver.outputs[0] if solver.outputs else solver).spectra
 
 
 def _sizes(solver: Solver, path: Path) -> Floats:

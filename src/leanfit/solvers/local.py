@@ -150,12 +150,15 @@ class Local:
         )
 
 
-def locals_along(solver: Solver, fit: int, path: Path) -> Iterator[Local]:
-    """At each point of one fit's path. Ridge is seen in its spectrum, where it has one."""
+def locals_along(solver: Solver, fit: int, path: Path, decompose: bool = False) -> Iterator[Local]:
+    """At each point of one fit's path.
+
+    Ridge is seen in its spectrum where it has one, or where `decompose` says to pay for one.
+    """
     problem, regularizer = solver.problem.only(fit), solver.regularizer
     is_smooth = (path.alphas == 0) | (regularizer.l1_ratio == 0)
     reduction = None
-    if is_smooth.any() and (has_spectrum(problem) or regularizer.matrix is not None):
+    if is_smooth.any() and (decompose or has_spectrum(problem) or regularizer.matrix is not None):
         spectrum = solver.spectra.of(fit, path.alphas[is_smooth].min())
         reduction = Reduction(problem, spectrum, None)
     for k, alpha in enumerate(path.alphas):

@@ -80,12 +80,7 @@ def decompose(
 
 def _split(regularizer: Regularizer, scale: Floats, norm: Floats, terms: Ints) -> _Split:
     if regularizer.matrix is not None:
-        _, sizes, turned = linalg.svd(regularizer.matrix[:, terms])
-        rank = np.count_nonzero(sizes > _EPSILON * len(terms) * sizes.max(initial=0))
-        seen, unseen = (
-            turned[:rank] / sizes[:rank, None] / scale[terms],
-            turned[rank:] / scale[terms],
-        )
+        seen, unseen = (part / scale for part in regularizer.directions)  # every term is live
         return _Split(lambda A: (A @ seen.T, A @ unseen.T), lambda v, f: v @ seen + f @ unseen)
     strengths = regularizer.strengths(scale)[1][terms]
     is_free = strengths == 0

@@ -119,12 +119,15 @@ def _is_crowded(solver: Solver, path: Path) -> Flags:
     return can_refit & (sizes >= n_rows / 2)
 
 
-def _closed_form(solver: Solver, path: Path) -> tuple[Floats, Flags]:
-    problem = solver.problem
+def _can_decompose(problem: Problem) -> bool:
     side = min(problem.design.n_rows, problem.n_terms)
     is_vast = side > 2 * MOST_EXACT_WEIGHTS or side * problem.n_terms > _MOST_DENSE_CELLS
-    if is_vast and not has_spectrum(problem):
-        raise _too_large(side)
+    return has_spectrum(problem) or not is_vast
+
+
+def _closed_form(solver: Solver, path: Path) -> tuple[Floats, Flags]:
+    if not _can_decompose(solver.problem):
+        raise _too_large(solver.problem.n_terms)
     predictor, is_doubtful = left_out_by_leverage(solver, path.alphas)
     return predictor[:, None], is_doubtful
 
@@ -135,7 +138,8 @@ def _newton_steps(solver: Solver, path: Path) -> tuple[Floats, Flags]:
     predictor = np.zeros((*path.intercepts.shape, problem.design.n_rows))
     is_doubtful = np.ones((len(path), problem.design.n_rows), dtype=bool)
     points = np.flatnonzero(~_is_crowded(solver, path))
-    for point, local in zip(points, locals_along(solver, FINAL, path[points]), strict=True):
+    near = locals_along(solver, FINAL, path[points], _can_decompose(problem))
+    for point, local in zip(points, near, strict=True):
         progress.report("Leaving out each row", point / len(path))
         if local.size > 2 * MOST_EXACT_WEIGHTS:
             raise _too_large(local.size)

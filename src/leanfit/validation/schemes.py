@@ -13,6 +13,7 @@ from leanfit.errors import InputError
 from leanfit.problem.folds import FINAL, Folds
 
 USUAL_FOLDS = 10
+MOST_SPLITS = 5_000
 _USUAL_PERIODS = 5
 MOST_PARTS = 10  # of a single held-out set, for its standard error
 _ROWS_A_PART = 20
@@ -98,8 +99,17 @@ def unvalidated(n_rows: int) -> Scheme:
     return Scheme(Folds.unvalidated(), np.zeros(n_rows, dtype=np.intp), np.zeros((0, 0)))
 
 
+def check_split_count(count: int) -> None:
+    if count > MOST_SPLITS:
+        raise InputError(
+            f"cv makes more than {MOST_SPLITS:,} splits, which is the limit. Give fewer, "
+            "or cv='loo', which leaves out each row without a fit for each."
+        )
+
+
 def partition(cells: Ints, count: int, name: str, has_independent_rows: bool = True) -> Scheme:
     """Each of `count` cells is held out in turn."""
+    check_split_count(count)
     folds, choosers = Folds.partition(count), 1 - np.eye(count)
     return Scheme(folds, cells, choosers, name, BY_OTHER_FOLDS, has_independent_rows)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ def from_splits(
 
     A split with nothing left to train on, or to score, is passed over.
     """
-    splits = [_checked(split, n_passed) for split in given]
+    splits = [_checked(split, n_passed) for split in islice(given, schemes.MOST_SPLITS + 1)]
+    schemes.check_split_count(len(splits))
     if len(kept) < n_passed:
         position = np.full(n_passed, -1)
         position[kept] = np.arange(len(kept))
