@@ -127,7 +127,7 @@ class _Track:
             np.append(0.0, self._l1[members]),
             np.append(0.0, self._l2[members]),
         )
-        given = terms, self._targets, self._offset, trail
+        given = store.columns, terms, self._targets, self._offset, trail
         is_final = self._fit == FINAL
         is_tiny = self._offset.size * problem.n_terms <= _TINY
         # Without a penalty, only a tight fit shows whether the classes are separable.
