@@ -1,16 +1,20 @@
 """Time each of the lab's experiments at its defaults, and count the seeds on which it holds.
 
-    python benchmarks/lab.py [--seeds 20] [EXPERIMENT ...]
+    python benchmarks/lab.py [--seeds 20] [--images] [EXPERIMENT ...]
 
 The claims are those of tests/lab_claims.py. Exits 1 if one fails on more than a twentieth of
-the seeds, or if a run with its figure passes its time limit.
+the seeds, or if a run with its figure passes its time limit. --images also redraws the figures
+of docs/lab.md.
 """
 
 import argparse
+import io
 import statistics
 import sys
 import time
 from pathlib import Path
+
+from PIL import Image
 
 from leanfit import lab
 from leanfit.lab.catalogue import EXPERIMENTS
@@ -33,10 +37,21 @@ def holds(name, table):
     return True
 
 
+def draw_for_the_docs(name):
+    """At the width of a page, and with a palette, which makes the file a fraction of the size."""
+    image = Image.open(io.BytesIO(style.to_png(lab.run(name).figure(), dpi=100))).convert("RGB")
+    path = ROOT / "docs" / "images" / "lab" / f"{name}.png"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("experiments", nargs="*", default=list(EXPERIMENTS))
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--images", action="store_true")
     arguments = parser.parse_args()
     if not SHARED.is_dir():
         print("Skipped: the book's best-lambda curves, which are not in ../shared")
@@ -58,6 +73,8 @@ def main():
         count = f"{arguments.seeds - len(failed)}/{arguments.seeds}"
         remark = f"  fails on {failed}" if failed else ""
         print(f"{name:<16} {count:>7} {running:9.2f} {drawing:9.2f} {limit:8}{remark}", flush=True)
+        if arguments.images:
+            draw_for_the_docs(name)
     return 0 if passed else 1
 
 

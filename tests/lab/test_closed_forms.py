@@ -5,7 +5,7 @@ import pytest
 from numpy.polynomial.legendre import leggauss, legval
 
 import leanfit
-from leanfit.lab import batched, textbook, trials
+from leanfit.lab import batched, solving, textbook, trials
 from leanfit.lab.experiments.complexity import error_rates
 from leanfit.lab.experiments.legendre import fit_in_both_bases
 from leanfit.lab.experiments.validation import e_out_by_strategy
@@ -65,6 +65,16 @@ def test_weight_decay_is_the_estimators_in_both_bases(sample):
         for fit, amount in zip(by_lambda, lambdas, strict=True):
             model = regressor(x, y, 6, amount, basis)
             assert legval(x, fit) == pytest.approx(model.predict(x[:, None]))
+
+
+def test_fits_to_ready_made_terms_are_in_the_textbooks_setting(sample):
+    x, y, lambdas = sample.x[0], sample.y[0], [0.0, 0.1, 3.0]
+    terms = textbook.legendre_terms(x, 6)
+    for fit, amount in zip(solving.penalized(terms, y, "l2", lambdas), lambdas, strict=True):
+        assert fit == pytest.approx(weights(regressor(x, y, 6, amount)))
+    subsets = solving.best_subsets(terms, y)
+    assert np.count_nonzero(subsets, axis=1).tolist() == list(range(1, 8))
+    assert subsets[-1] == pytest.approx(weights(regressor(x, y, 6)))
 
 
 def test_the_effective_dimensions_are_traces_of_the_estimators_hat_matrix():

@@ -18,7 +18,6 @@ THINNED = {
     "learning-curves": {"rows": (15, 40, 100)},
     "noise": {"rows": (70, 120), "max_target_degree": 25},
     "validation": {"held_out": (1, 10)},
-    "regularizers": {"trials": 60},
 }
 
 

@@ -28,8 +28,8 @@ def draw(figure: Figure, result: Result) -> None:
     diamond.set_title(f"L1: $|w_1| + |w_2| \\leq {budget:g}$")
 
     reach = max(budget, np.sqrt(budget))
-    low, high = np.minimum(free, -reach), np.maximum(free, reach)
-    centre, half_height = (low + high) / 2, 0.6 * np.max(high - low)
+    low, high = np.minimum(1.25 * free, -reach), np.maximum(1.25 * free, reach)
+    centre, half_height = (low + high) / 2, 0.56 * np.max(high - low)
     for ax, penalty, best, normal in (
         (ball, "l2", on_ball, on_ball),
         (diamond, "l1", on_diamond, np.sign(on_diamond)),
