@@ -12,7 +12,6 @@ from leanfit.threads import cores
 
 try:
     import dask
-    import dask.array as da
     import distributed
 except ImportError as error:
     raise InputError(

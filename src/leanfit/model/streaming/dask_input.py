@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
+import dask
+import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,7 @@ from leanfit.model.data import Data, splits_of
 from leanfit.model.model import Model
 from leanfit.model.settings import Settings
 from leanfit.model.streaming import limits
-from leanfit.model.streaming.cluster import OnDask, da, dask, held
+from leanfit.model.streaming.cluster import OnDask, held
 from leanfit.model.streaming.fitting import fit_streamed
 from leanfit.model.streaming.partitions import Partitions
 from leanfit.model.streaming.scoring import usual_score

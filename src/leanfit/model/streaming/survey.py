@@ -58,13 +58,17 @@ class Labels:
     classes: NDArray[Any]
     totals: Floats
 
+    @classmethod
+    def of(cls, target: Target, weights: Floats) -> Labels:
+        assert target.classes is not None
+        totals = np.bincount(target.values.astype(np.intp), weights, len(target.classes))
+        return cls(target.classes, totals.astype(np.float64))
+
     def __add__(self, other: Labels) -> Labels:
         if not len(self.classes) or not len(other.classes):
             return self if len(self.classes) else other
         both = as_target(np.concatenate([self.classes, other.classes]), True)
-        assert both.classes is not None
-        totals = np.bincount(both.values.astype(np.intp), np.append(self.totals, other.totals))
-        return Labels(both.classes, totals)
+        return Labels.of(both, np.append(self.totals, other.totals))
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,10 +162,6 @@ def _survey_of(
     target, is_gap = rows.target, np.isnan(data.target.values)
     if may_classify and may_be_labels(data.target):
         target = Counted.of(batch, {}).target
-    labels = None
-    if target.classes is not None:
-        totals = np.bincount(target.values.astype(np.intp), rows.weights, len(target.classes))
-        labels = Labels(target.classes, totals)
     groups = rows.groups if uses_groups else None
     return Survey(
         profile(
@@ -173,7 +173,7 @@ def _survey_of(
             degree=degree,
         ),
         target.name,
-        labels,
+        None if target.classes is None else Labels.of(target, rows.weights),
         2 if may_classify else np.inf,
         int(is_gap.sum()),
         bool(data.weights.any()),
