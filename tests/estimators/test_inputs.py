@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from allocation import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import TASKS, draw, estimator, weights_of
 from scipy import sparse
@@ -96,6 +97,20 @@ def test_a_memory_map(tmp_path):
     assert_array_equal(Regressor().fit(mapped, y).coef_, Regressor().fit(X, y).coef_)
 
 
+@pytest.mark.parametrize("hold", ["c-order", "f-order", "float32", "pandas"])
+def test_a_long_table_is_never_copied(hold):
+    X, y = draw(n_rows=60_000, n_columns=120)
+    Regressor().fit(HOLDERS[hold](X[:2000]), y[:2000])
+    assert peak_bytes(Regressor().fit, HOLDERS[hold](X), y) < X.nbytes / 2
+
+
+def test_a_wide_sparse_matrix_is_never_made_dense():
+    X = sparse.random_array((1500, 30_000), density=3e-4, format="csr", rng=0)
+    y = X @ np.ones(30_000)
+    model = Regressor(penalty=["ridge", "lasso"], alpha=[0.3, 0.1], cv=3).fit(X, y)
+    assert peak_bytes(model.fit, X, y) < 8 * 1500 * 30_000 / 10
+
+
 def test_booleans_in_an_array_are_numbers():
     X, y = draw()
     assert_array_equal(Regressor().fit(X > 0, y).coef_, Regressor().fit(1.0 * (X > 0), y).coef_)
@@ -134,6 +149,7 @@ def test_a_row_whose_target_is_missing_is_left_out(frame, dtype):
     target[[0, 1]] = pd.NA
     model = (Regressor if dtype == "Float64" else Classifier)(alpha=0.1).fit(X, target)
     assert any("2 rows have no target" in note for note in model.summary().notes)
+    assert model.score(X, target) == model.score(X[2:], target[2:])
     weights = model.coef_
     assert_array_equal(weights, model.fit(X[2:], target[2:]).coef_)
 

@@ -154,6 +154,14 @@ def test_dependent_terms_get_the_weights_of_least_norm():
     assert any("linearly dependent" in note for note in model.summary().notes)
 
 
+def test_a_repeated_column_shares_its_weight_under_logistic_loss():
+    X, y = draw("logistic", 80, noise=2)
+    once = Classifier(penalty="none").fit(X, y)
+    twice = Classifier(penalty="none").fit(np.hstack([X, X]), y)
+    assert_allclose(twice.coef_, np.tile(once.coef_ / 2, 2))
+    assert any("their rank is 5" in note for note in twice.summary().notes)
+
+
 def test_no_penalty_has_no_budget():
     summary = Regressor(penalty="none").fit(*draw()).summary()
     assert (summary.alpha, summary.textbook_lambda, summary.budget) == (0, 0, None)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import draw
+from scipy import sparse
 
 from leanfit import Regressor, bases, penalties
 from leanfit.penalties import L1, L2, Elastic
@@ -82,7 +83,12 @@ def test_indicators_are_not_scaled():
     assert_allclose(model.coef_, weights(L2(variances), Z, standardize=False))
 
 
+def test_a_matrix_may_be_sparse():
+    assert_allclose(weights(L2(matrix=2 * sparse.eye_array(5))), weights(L2([4] * 5)))
+
+
 def test_penalties_compare_and_print_by_value():
     assert L2([1, 2]) == L2(np.array([1.0, 2.0])) != L1([1, 2])
+    assert L2(pd.Series({"a": 2})) == L2({"a": 2}) != L2(pd.Series({"b": 2}))
     assert len({L1(), L1(), Elastic(), Elastic(0.2)}) == 3
     assert repr(Elastic(0.2, penalties.by_degree)) == "Elastic(l1_ratio=0.2, factors=by_degree)"

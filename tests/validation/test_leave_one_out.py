@@ -1,10 +1,9 @@
 """Leave-one-out against leaving out each row."""
 
-import tracemalloc
-
 import mpmath
 import numpy as np
 import pytest
+from allocation import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import TASKS, Objective, draw, estimator, with_ones
 from scipy import sparse
@@ -120,13 +119,7 @@ def test_memory_grows_with_the_rows_and_not_their_square():
     X = sparse.random_array((50_000, 10), density=1e-3, format="csr", rng=0)
     y = np.random.default_rng(0).normal(size=50_000)
     model = Regressor(alpha=[0.1, 1, 10], cv="loo").fit(X[:5000], y[:5000])
-    tracemalloc.start()
-    try:
-        model.fit(X, y)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 1000 * len(y)
+    assert peak_bytes(model.fit, X, y) < 1000 * len(y)
 
 
 @pytest.mark.parametrize("task", TASKS[3:])
@@ -158,6 +151,15 @@ def test_a_lasso_with_nearly_as_many_terms_as_rows_is_refitted():
     found = model.fit(X, y).validation_.errors
     assert "approximate" not in model.summary().e_out_method
     assert_allclose(found, model.set_params(cv=LeaveOneOut()).fit(X, y).validation_.errors)
+
+
+@pytest.mark.parametrize("task", TASKS[:2])
+@pytest.mark.parametrize("penalty", ["ridge", "lasso"])
+def test_large_sparse_rows_are_left_out_as_dense_ones(task, penalty):
+    X, y = draw(task, 120, 12)
+    padded = sparse.hstack([X, sparse.csr_array((120, 10_000))], format="csr")
+    model = estimator(task, penalty=penalty, alpha=[0.1, 0.02], cv="loo", tol=1e-12)
+    assert_allclose(*(model.fit(Z, y).validation_.errors for Z in (padded, X)), rtol=1e-5)
 
 
 def test_with_groups_each_group_is_left_out():
