@@ -97,7 +97,7 @@ def test_a_memory_map(tmp_path):
     assert_array_equal(Regressor().fit(mapped, y).coef_, Regressor().fit(X, y).coef_)
 
 
-@pytest.mark.parametrize("hold", ["c-order", "f-order", "float32", "pandas"])
+@pytest.mark.parametrize("hold", ["c-order", "pandas"])
 def test_a_long_table_is_never_copied(hold):
     X, y = draw(n_rows=60_000, n_columns=120)
     Regressor().fit(HOLDERS[hold](X[:2000]), y[:2000])

@@ -129,6 +129,12 @@ def test_the_remedies_work(read, contents):
     assert read(text, drop=("a",)).names == ["b", "c"]
 
 
+def test_dates_in_an_unknown_spelling_do_not_quietly_become_categories(read):
+    text = "day,y\n" + "".join(f"2024/{n % 60 + 1:03},1\n" for n in range(100))
+    assert "--date-format" in read(text).notes[0]
+    assert read(text, date_format="%Y/%j").column("day").kind == "date"
+
+
 def test_levels_that_look_alike_get_a_note(read):
     assert "'Lima' and 'LIMA' look alike" in read("a,b\nLima,1\nLIMA,2\n").notes[0]
 

@@ -5,7 +5,9 @@ import pytest
 from numpy.polynomial.legendre import leggauss, legval
 
 import leanfit
-from leanfit.lab import batched, solving, textbook, trials
+from leanfit import penalties
+from leanfit.lab import batched, textbook, trials
+from leanfit.lab.experiments import regularizers
 from leanfit.lab.experiments.complexity import error_rates
 from leanfit.lab.experiments.legendre import fit_in_both_bases
 from leanfit.lab.experiments.validation import e_out_by_strategy
@@ -13,14 +15,14 @@ from leanfit.lab.experiments.validation import e_out_by_strategy
 NODES, NODE_WEIGHTS = leggauss(60)
 
 
-def regressor(x, y, degree, amount=0.0, basis=None):
+def regressor(x, y, degree, amount=0.0, basis=None, penalty="ridge"):
     """The estimator in the textbook's setting."""
     model = leanfit.Regressor(
         degree=degree,
         basis=basis or leanfit.bases.Legendre(domain=(-1, 1)),
         standardize=False,
         penalize_intercept=True,
-        **({"penalty": "ridge", "textbook_lambda": amount} if amount else {"penalty": "none"}),
+        **({"penalty": penalty, "textbook_lambda": amount} if amount else {"penalty": "none"}),
     )
     return model.fit(x[:, None], y)
 
@@ -67,14 +69,16 @@ def test_weight_decay_is_the_estimators_in_both_bases(sample):
             assert legval(x, fit) == pytest.approx(model.predict(x[:, None]))
 
 
-def test_fits_to_ready_made_terms_are_in_the_textbooks_setting(sample):
-    x, y, lambdas = sample.x[0], sample.y[0], [0.0, 0.1, 3.0]
-    terms = textbook.legendre_terms(x, 6)
-    for fit, amount in zip(solving.penalized(terms, y, "l2", lambdas), lambdas, strict=True):
-        assert fit == pytest.approx(weights(regressor(x, y, 6, amount)))
-    subsets = solving.best_subsets(terms, y)
-    assert np.count_nonzero(subsets, axis=1).tolist() == list(range(1, 8))
-    assert subsets[-1] == pytest.approx(weights(regressor(x, y, 6)))
+@pytest.mark.parametrize(
+    ("name", "penalty"),
+    [("l2", "ridge"), ("l1", "lasso"), ("odd", penalties.L2(penalties.odd_degrees_only))],
+)
+def test_each_regularizer_is_the_estimators(sample, name, penalty):
+    lambdas = (0.0, 0.1, 3.0)
+    fits = regularizers.fit_paths(name, textbook.legendre_terms(sample.x, 6), sample.y, lambdas)
+    for fit, amount in zip(fits[:, 1], lambdas, strict=True):
+        model = regressor(sample.x[1], sample.y[1], 6, amount, penalty=penalty)
+        assert fit == pytest.approx(weights(model))
 
 
 def test_the_effective_dimensions_are_traces_of_the_estimators_hat_matrix():

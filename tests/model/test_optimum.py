@@ -10,6 +10,8 @@ from leanfit import Classifier, Regressor
 from leanfit.errors import ConvergenceWarning
 from leanfit.penalties import L1, L2, Elastic
 
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")  # CVXPY's own
+
 FACTORS = [0.5, 2, 0, np.inf, 1]
 TOWARD = [0.3, -0.2, 0.1, 0.4, 0]
 PENALTIES = {

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from allocation import peak_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import draw
 from scipy import sparse
@@ -81,6 +82,13 @@ def test_indicators_are_not_scaled():
     Z = model.term_matrix(FRAME)
     variances = [*Z[:, :2].var(axis=0), 1, 1, 1]
     assert_allclose(model.coef_, weights(L2(variances), Z, standardize=False))
+
+
+@pytest.mark.parametrize("penalty", [L1([0] + [1] * 3999), L2([1] * 3 + [np.inf] * 3997)])
+def test_a_few_free_or_kept_terms_do_not_multiply_all_the_others(penalty):
+    wide = draw(n_rows=60, n_columns=4000)[0]
+    model = Regressor(penalty=penalty, cv=None).fit(wide, y)
+    assert peak_bytes(model.fit, wide, y) < 8 * 4000**2 / 4
 
 
 def test_a_matrix_may_be_sparse():

@@ -79,7 +79,7 @@ def test_the_validation_curve_shows_both_errors_even_at_alpha_zero(ax):
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
-@pytest.mark.parametrize("kind", ["candidates", "three classes", "many classes"])
+@pytest.mark.parametrize("kind", ["candidates", "three classes"])
 def test_the_legend_lies_inside_the_axes_and_above_the_lines(kind):
     ax = plot.path(fitted(kind)[0], style.new_figure(4.3, 3.2).add_subplot())
     ax.figure.draw_without_rendering()

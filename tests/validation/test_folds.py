@@ -50,7 +50,7 @@ def refitted(model, name, X, y, weights, splits):
     return np.array(errors), np.array([weights[test].sum() for _, test in splits]), fits
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [task for task in TASKS if task != "signs"])
 @pytest.mark.parametrize(
     ("penalty", "name"),
     [

@@ -114,4 +114,5 @@ class ReadFlags:
     def options(self) -> "ReadOptions":
         from leanfit.tables.files import ReadOptions
 
-        return ReadOptions(**vars(self) | {"missing": tuple(self.missing or ())})
+        given: dict[str, Any] = vars(self) | {"missing": tuple(self.missing or ())}
+        return ReadOptions(**given)

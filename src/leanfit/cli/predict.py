@@ -79,5 +79,5 @@ def _column_names(model: "Model") -> list[str]:
 
 def _columns(model: "Model", table: "Table") -> list[Any]:
     task, predictor = model.task, model.predictor(table)
-    probabilities = [] if task.is_squared else task.loss.probabilities(predictor)
+    probabilities = [] if task.is_squared else list(task.loss.probabilities(predictor))
     return [task.predictions(predictor), *probabilities]

@@ -46,6 +46,14 @@ def ridge(terms: Floats, y: Floats, lambdas: Sequence[float]) -> Floats:
     return np.einsum("tkq,ltk->ltq", right, along_axes)
 
 
+def tikhonov(terms: Floats, y: Floats, lambdas: Sequence[float], gamma: Floats) -> Floats:
+    """(ZᵀZ + λΓᵀΓ)⁻¹Zᵀy, as least squares with the virtual examples √λ Γ, whose y is 0."""
+    factor = triangle(np.concatenate([terms, y[..., None]], axis=-1))
+    virtual = np.tile(np.pad(gamma, [(0, 0), (0, 1)]), (len(y), 1, 1))
+    stacks = (np.concatenate([factor, np.sqrt(amount) * virtual], axis=1) for amount in lambdas)
+    return np.stack([least_squares(triangle(rows), gamma.shape[1] - 1) for rows in stacks])
+
+
 def least_squares_e_out(
     x: Floats, degrees: Sequence[int], cases: Sequence[tuple[float, int]]
 ) -> Floats:

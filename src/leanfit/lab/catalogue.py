@@ -37,7 +37,7 @@ EXPERIMENTS = {
     ),
     "learning-curves": _experiment(
         "How many rows a rich model needs",
-        rows=(15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 80, 90, 100, 120, 140, 160),
+        rows=(15, 20, 25, 30, 40, 50, 60, 65, 70, 75, 80, 90, 100, 120, 140),
         degrees=(2, 10),
         target_degree=10,
         noise_variance=0.25,

@@ -4,37 +4,34 @@ The terms are taken as they are: none is scaled, and a constant among them is a 
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from leanfit.arrays import Floats
 from leanfit.model.data import Data
 from leanfit.model.fitting import fit_model
 from leanfit.model.model import Model
 from leanfit.model.settings import Settings
-from leanfit.problem.penalty import L0, L1, L2
-
-Norm = Literal["l1", "l2"]
-_PENALTIES = {"l1": L1, "l2": L2}
 
 
-def penalized(
-    terms: Floats, y: Floats, norm: Norm, lambdas: Sequence[float], factors: Floats | None = None
-) -> Floats:
+def least_squares(terms: Floats, y: Floats) -> Floats:
+    return _weights(_fit(terms, y, penalty="none"))[0]
+
+
+def lassos(terms: Floats, y: Floats, lambdas: Sequence[float]) -> Floats:
     """A row of weights for each λ. The λs must be distinct and rising."""
-    model = _fit(terms, y, penalty=_PENALTIES[norm](factors), textbook_lambda=lambdas)
-    return _weights(model)[::-1]
+    return _weights(_fit(terms, y, penalty="lasso", textbook_lambda=lambdas))[::-1]
 
 
-def within_budget(terms: Floats, y: Floats, norm: Norm, budget: float) -> tuple[Floats, float]:
+def within_budget(terms: Floats, y: Floats, penalty: str, budget: float) -> tuple[Floats, float]:
     """The best weights within the budget, and the λ that gives the same."""
-    model = _fit(terms, y, penalty=norm, budget=budget)
+    model = _fit(terms, y, penalty=penalty, budget=budget)
     assert model.measures.textbook_lambdas is not None
     return _weights(model)[0], float(model.measures.textbook_lambdas[0])
 
 
 def best_subsets(terms: Floats, y: Floats) -> Floats:
     """A row of weights for each size, from one term to all."""
-    return _weights(_fit(terms, y, penalty=L0(), budget=range(1, terms.shape[1] + 1)))
+    return _weights(_fit(terms, y, penalty="subset", budget=range(1, terms.shape[1] + 1)))
 
 
 def _fit(terms: Floats, y: Floats, **choice: Any) -> Model:

@@ -180,6 +180,14 @@ class Problem:
             gram += mean.T * mean
         return gram
 
+    def gram_of(self, fit: int, terms: Ints) -> Floats:
+        """As `gram`, for some of the terms. The others may be far too many to multiply."""
+        if len(terms) == self.n_terms:
+            return self.gram(fit)
+        if self.known_moments is None:
+            return self.only(fit).select(terms).gram(FINAL)
+        return self.gram(fit)[np.ix_(np.append(terms, -1), np.append(terms, -1))]
+
     def path(self, fit: int, alphas: Floats, terms: Ints, weights: Floats, gaps: Floats) -> Path:
         """A path from weights on the centred terms, with the intercepts of the null model."""
         intercepts = self.null_intercepts[fit] - weights @ self.scaling.centre[fit, terms]

@@ -14,7 +14,7 @@ from leanfit.model.settings import AMOUNTS
 from leanfit.show import wording
 from leanfit.show.listings import LeadingTerm, Subset, leading_terms, subsets
 from leanfit.show.terminal import columns, labelled, line, sections
-from leanfit.show.text import figure, short
+from leanfit.show.text import counted, figure, short
 
 if TYPE_CHECKING:
     from leanfit.show.summary import Summary
@@ -157,9 +157,11 @@ def _members(subset: Subset, above: Subset | None) -> str:
     before = above.terms if above else []
     added = [short(name) for name in subset.terms if name not in before]
     dropped = [short(name) for name in before if name not in subset.terms]
-    if len(added) + len(dropped) >= len(subset.terms):
-        return listed(map(short, subset.terms), len(subset.terms))
-    changes = [
-        f"{how} {listed(some)}" for how, some in (("with", added), ("without", dropped)) if some
-    ]
-    return ", ".join(["as above", *changes])
+    changes = {"with": added, "without": dropped}
+    if len(", ".join(added + dropped)) > _LONGEST_SUBSET * 2 / 3:
+        if not before:
+            return counted(len(added), "term")
+        changes = {how: [counted(len(some), "term")] for how, some in changes.items() if some}
+    return ", ".join(
+        ["as above", *(f"{how} {listed(some)}" for how, some in changes.items() if some)]
+    )

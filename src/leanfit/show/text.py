@@ -27,8 +27,8 @@ def width(text: str) -> int:
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """To so many digits, but whole numbers below a billion in full. It can be typed back in."""
-    if 10**digits - 0.5 <= abs(value) < 1e9:
+    """To so many digits, but whole numbers below ten million in full. It can be typed back in."""
+    if 10**digits - 0.5 <= abs(value) < 1e7:
         return f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"
 

@@ -61,11 +61,10 @@ def why_it_was_chosen(model: Model) -> str:
     error = figure(errors[point])
     rivals = listed([f"{figure(least)} for {name}" for name, least in _rivals(validated).items()])
     if model.settings.select == "1se" and point != validated.best:
+        others = f" The others' least were {rivals}." if rivals else ""
         return (
             f"It is the simplest within one standard error of the best {amount} in "
-            f"{validated.scheme}: {error}, against {figure(errors.min())}."
-            + f" The least were {rivals}."
-            * bool(rivals)
+            f"{validated.scheme}: {error}, against {figure(errors.min())}.{others}"
         )
     against = f", against {rivals}" if rivals else ""
     if min(one.error for one in validated.candidates) < errors[point] * (1 - 1e-9):

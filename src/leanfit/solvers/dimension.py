@@ -92,7 +92,7 @@ def _correlations(problem: Problem, terms: Ints) -> Floats:
     if not len(terms):
         return np.zeros((0, 0))
     norm = problem.scaling.norm[FINAL, terms]
-    return problem.select(terms).gram(FINAL)[:-1, :-1] / norm / norm[:, None]
+    return problem.gram_of(FINAL, terms)[:-1, :-1] / norm / norm[:, None]
 
 
 def _rank(correlations: Floats) -> int:

@@ -97,9 +97,7 @@ def _split(regularizer: Regularizer, scale: Floats, norm: Floats, terms: Ints) -
 
 
 def _from_gram(problem: Problem, fit: int, terms: Ints, split: _Split, margin: float) -> Spectrum:
-    gram = problem.gram(fit)
-    if len(terms) < problem.n_terms:
-        gram = gram[np.ix_(np.append(terms, -1), np.append(terms, -1))]
+    gram = problem.gram_of(fit, terms)
     by_penalized, by_free = split.separate(gram[:-1, :-1])
     products, cross = split.separate(by_penalized.T)
     free_sizes, free_turn = np.linalg.eigh(split.separate(by_free.T)[1])

@@ -119,14 +119,15 @@ def _is_crowded(solver: Solver, path: Path) -> Flags:
     return can_refit & (sizes >= n_rows / 2)
 
 
-def _can_decompose(problem: Problem) -> bool:
-    side = min(problem.design.n_rows, problem.n_terms)
-    is_vast = side > 2 * MOST_EXACT_WEIGHTS or side * problem.n_terms > _MOST_DENSE_CELLS
-    return has_spectrum(problem) or not is_vast
+def _can_decompose(solver: Solver) -> bool:
+    n_terms = len(solver.problem.live_terms(FINAL, solver.regularizer))
+    side = min(solver.problem.design.n_rows, n_terms)
+    is_vast = side > 2 * MOST_EXACT_WEIGHTS or side * n_terms > _MOST_DENSE_CELLS
+    return has_spectrum(solver.problem) or not is_vast
 
 
 def _closed_form(solver: Solver, path: Path) -> tuple[Floats, Flags]:
-    if not _can_decompose(solver.problem):
+    if not _can_decompose(solver):
         raise _too_large(solver.problem.n_terms)
     predictor, is_doubtful = left_out_by_leverage(solver, path.alphas)
     return predictor[:, None], is_doubtful
@@ -138,7 +139,7 @@ def _newton_steps(solver: Solver, path: Path) -> tuple[Floats, Flags]:
     predictor = np.zeros((*path.intercepts.shape, problem.design.n_rows))
     is_doubtful = np.ones((len(path), problem.design.n_rows), dtype=bool)
     points = np.flatnonzero(~_is_crowded(solver, path))
-    near = locals_along(solver, FINAL, path[points], _can_decompose(problem))
+    near = locals_along(solver, FINAL, path[points], _can_decompose(solver))
     for point, local in zip(points, near, strict=True):
         progress.report("Leaving out each row", point / len(path))
         if local.size > 2 * MOST_EXACT_WEIGHTS:

@@ -15,7 +15,7 @@ def run(seed: int, rows: int, noise_variance: float, correlation: float, budget:
     )
     y = terms @ _TRUE_WEIGHTS + rng.normal(0, np.sqrt(noise_variance), rows)
     fits = {
-        "none": (solving.penalized(terms, y, "l2", [0.0])[0], 0.0),
+        "none": (solving.least_squares(terms, y), 0.0),
         "l2": solving.within_budget(terms, y, "l2", budget),
         "l1": solving.within_budget(terms, y, "l1", budget),
     }

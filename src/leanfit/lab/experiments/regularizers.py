@@ -6,7 +6,7 @@ import numpy as np
 
 from leanfit.arrays import Floats
 from leanfit.errors import InputError
-from leanfit.lab import solving
+from leanfit.lab import batched, solving
 from leanfit.lab.result import Findings, rounded, stacked, where
 from leanfit.lab.settings import require_rows
 from leanfit.lab.textbook import distance, draw_sample, legendre_terms, mean_squares
@@ -35,8 +35,7 @@ def run(
         sample = draw_sample(rng, _draw_targets(rng, kind, trials, degree), rows, noise_variance)
         terms = legendre_terms(sample.x, degree)
         for penalty in PENALTIES:
-            fit = partial(_path, penalty, textbook_lambda)
-            fits = np.stack(list(map(fit, terms, sample.y)), axis=1)
+            fits = fit_paths(penalty, terms, sample.y, textbook_lambda)
             # The geometric mean, since one wild fit in hundreds would decide a plain one.
             typical = np.exp(np.log(distance(fits, sample.target) + 1e-30).mean(axis=1))
             best = int(typical.argmin())
@@ -76,9 +75,11 @@ def _draw_targets(rng: np.random.Generator, kind: str, count: int, degree: int) 
     )
 
 
-def _path(penalty: str, lambdas: tuple[float, ...], terms: Floats, y: Floats) -> Floats:
-    if penalty == "l0":
-        return solving.best_subsets(terms, y)
+def fit_paths(penalty: str, terms: Floats, y: Floats, lambdas: tuple[float, ...]) -> Floats:
+    """Amounts × data sets × terms."""
+    if penalty == "l2":
+        return batched.ridge(terms, y, lambdas)
     if penalty == "odd":
-        return solving.penalized(terms, y, "l2", lambdas, factors=np.arange(terms.shape[1]) % 2.0)
-    return solving.penalized(terms, y, penalty, lambdas)
+        return batched.tikhonov(terms, y, lambdas, np.diag(np.arange(terms.shape[-1]) % 2.0))
+    path = solving.best_subsets if penalty == "l0" else partial(solving.lassos, lambdas=lambdas)
+    return np.stack(list(map(path, terms, y)), axis=1)

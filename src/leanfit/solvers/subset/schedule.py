@@ -48,7 +48,7 @@ def default_sizes(problem: Problem, kept: Ints) -> Ints:
 
 def forward_allowance(seconds: float, n_fits: int) -> float:
     """The processor seconds that a fit may spend on reaching default sizes, before it searches."""
-    return max(_LEAST_ALLOWANCE, (seconds + 1) / 2 * min(1, thread_count() / n_fits))
+    return max(_LEAST_ALLOWANCE, seconds / 2 * min(1, thread_count() / n_fits))
 
 
 def solve_subsets(

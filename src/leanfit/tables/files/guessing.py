@@ -15,6 +15,7 @@ from leanfit.tables.files.options import ReadOptions
 from leanfit.tables.table import Column, Kind
 
 _SAMPLE = 1000  # different texts that Python looks at
+_MANY_CODES = 50
 
 
 def guess(
@@ -105,7 +106,16 @@ def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: b
         date, read = _best(different, "date", "", options)
         if prevails(read) or like_dates == 1:  # which a mistaken --date-format must not hide
             return date
-    return number if numbers.are_measures(sample) else _text(sample)
+    if numbers.are_measures(sample):
+        return number
+    has_digits = arrow.matches(different, r"\d")
+    if _MANY_CODES < len(different) < len(cells) and has_digits.mean() > 0.9:
+        remark = (
+            f"In {{}}, texts such as {sample[0][:40]!r} make many categories. If they are dates, "
+            "give their spelling in --date-format."
+        )
+        return Spelling("text", remarks=(remark,))
+    return _text(sample)
 
 
 def _text(labels: list[str]) -> Spelling:
