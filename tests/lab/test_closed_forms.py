@@ -15,13 +15,13 @@ from leanfit.lab.experiments.validation import e_out_by_strategy
 NODES, NODE_WEIGHTS = leggauss(60)
 
 
-def regressor(x, y, degree, amount=0.0, basis=None, penalty="ridge"):
+def regressor(x, y, degree, amount=0.0, basis=None, penalty="ridge", penalize_intercept=True):
     """The estimator in the textbook's setting."""
     model = leanfit.Regressor(
         degree=degree,
         basis=basis or leanfit.bases.Legendre(domain=(-1, 1)),
         standardize=False,
-        penalize_intercept=True,
+        penalize_intercept=penalize_intercept,
         **({"penalty": penalty, "textbook_lambda": amount} if amount else {"penalty": "none"}),
     )
     return model.fit(x[:, None], y)
@@ -77,7 +77,9 @@ def test_each_regularizer_is_the_estimators(sample, name, penalty):
     lambdas = (0.0, 0.1, 3.0)
     fits = regularizers.fit_paths(name, textbook.legendre_terms(sample.x, 6), sample.y, lambdas)
     for fit, amount in zip(fits[:, 1], lambdas, strict=True):
-        model = regressor(sample.x[1], sample.y[1], 6, amount, penalty=penalty)
+        # The intercept is the weight of P0, which is even. No factor reaches it in the estimator.
+        settings = {"penalty": penalty, "penalize_intercept": name != "odd"}
+        model = regressor(sample.x[1], sample.y[1], 6, amount, **settings)
         assert fit == pytest.approx(weights(model))
 
 

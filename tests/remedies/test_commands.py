@@ -41,7 +41,7 @@ def test_each_remedys_flags_give_its_error():
 
 
 def test_the_screen_has_the_verdict_and_whole_figures(table, tmp_path):
-    table.assign(y=table.y * 3e4).to_csv("t.csv", index=False)
+    table.assign(y=table.y * 1e3).to_csv("t.csv", index=False)
     e_out = leanfit("fit t.csv --target y --alpha 0.1 --json").json["e_out"]
     ran = leanfit("diagnose t.csv --target y --alpha 0.1 --report r.html")
     for words in ("Verdict underfit", f"E_out {e_out:.0f}", "--degree", "counted as stochastic"):

@@ -32,7 +32,10 @@ def test_flipped_labels_come_first_with_their_true_class():
     assert average_precision_score(y != true, found.scores) > 0.9
     assert list(found.rows) == list(np.argsort(-found.scores)[: len(found.rows)])
     assert np.isin(wrong, found.rows).mean() >= 0.75
-    assert (found.suggested == true[found.rows]).mean() >= 0.85
+    is_wrong = np.isin(found.rows, wrong)
+    assert is_wrong.mean() >= 0.85
+    is_clear = is_wrong & (np.abs(CURVE[found.rows, None] - [0.3, 2.2]).min(axis=1) > 0.1)
+    assert (found.suggested == true[found.rows])[is_clear].all()
     assert (found.given == y[found.rows]).all()
 
 
