@@ -106,6 +106,17 @@ class Objective:
     def __call__(self, weights, alpha):
         return self.error(weights) / (1 + self.is_squared) + alpha * self.omega(weights)
 
+    def violation(self, weights, alpha):
+        """The steepest descent left along one scaled weight, which is 0 only at the optimum."""
+        mean = weights @ self.Z.T
+        if not self.is_squared:
+            mean = expit(mean) if len(mean) == 1 else softmax(mean, axis=0)
+        slopes = ((mean - self.targets) * self.shares) @ self.Z
+        slopes += alpha * (weights - self.toward) @ self.gamma.T @ self.gamma
+        beyond = np.abs(slopes + alpha * self.l1 * np.sign(weights))
+        beyond -= alpha * self.l1 * (weights == 0)
+        return (beyond / self.scale)[:, ~self.is_dropped].max()
+
     def dimension(self, weights, alpha):
         """The trace of the hat matrix on the weights that are not 0, less the free intercept's."""
         n_outputs, predictor = len(weights), weights @ self.Z.T

@@ -66,6 +66,7 @@ def test_the_grid_extends_itself_while_its_weak_edge_wins(penalty):
     model = Regressor(penalty=penalty).fit(X, y)
     assert model.alpha_ < Regressor(penalty=penalty, cv=None).fit(X, y).alpha_
     assert model.summary().e_out < 0.15
+    assert model.validation_.worst_gap <= model.tol
     assert (np.diff(model.path_.alphas) < 0).all()
     given = clone(model).set_params(alpha=model.path_.alphas).fit(X, y)
     assert_allclose(model.validation_.errors, given.validation_.errors, rtol=1e-6)

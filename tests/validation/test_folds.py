@@ -94,6 +94,7 @@ def test_splits_that_are_no_partition(task, n_columns, penalty, splits):
     assert_allclose(model.validation_.errors, totals @ errors / totals.sum(), rtol=1e-6)
     whole = clone(model).set_params(cv=None, alpha=model.alpha_).fit(X, y, WEIGHTS)
     assert_allclose(weights_of(model), weights_of(whole), atol=1e-7)
+    assert model.validation_.worst_gap <= model.tol
 
 
 @pytest.mark.parametrize("trouble", ["outlier", "offset", "noise-free", "constant-in-a-fold"])
@@ -111,6 +112,7 @@ def test_shared_moments_lose_no_digits(trouble, penalty):
     model = Regressor(penalty=penalty, alpha=[0.1, 1e-7], cv=KFold(4)).fit(X, y)
     errors, _, _ = refitted(model, "alpha", X, y, np.ones(N_ROWS), list(KFold(4).split(X)))
     assert_allclose(model.validation_.errors, errors.mean(axis=0), rtol=1e-6)
+    assert model.validation_.worst_gap <= model.tol
 
 
 def test_what_the_folds_report():

@@ -32,6 +32,7 @@ def assert_exact(model, X, y, weights=None):
     chosen = list(model.path_.alphas).index(model.alpha_)
     assert_allclose(model.validation_.predictions, predictions[chosen], atol=1e-7)
     assert "approximate" not in model.summary().e_out_method
+    assert model.validation_.worst_gap <= model.tol
 
 
 @pytest.mark.parametrize("shape", [(25, 4), (12, 11), (12, 30), (12, 80)])
