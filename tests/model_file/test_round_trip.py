@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from leanfit import Classifier, Regressor, bases, load_model, penalties
+from leanfit.hints import Invariant, Jitter, Mirror
 from leanfit.model.file import writing
 
 
@@ -58,6 +59,13 @@ def assert_same(model, loaded, X):
         {"degree": 3, "basis": "rank", "penalty": "lasso", "target_transform": "log", "cv": 0.3},
         {"penalty": "ridge", "penalize_intercept": True, "scoring": "mae", "select": "1se"},
         {"penalty": "lasso", "alpha": 1e6},
+        {"penalty": penalties.L2(matrix="smooth", toward={"age": 0.5}), "alpha": [0.1, 1.0]},
+        {"degree": "auto", "penalty": "ridge", "cv": 3},
+        {"clean": "prune", "alpha": [0.1, 1.0], "cv": 3},
+        {"clean": "relabel", "penalty": "subset", "budget": [1, 2], "cv": 3},
+        {"clean": "auto", "alpha": 0.1, "cv": 3},
+        {"hints": [Mirror(["age"], -1), Jitter(0.1, 2)], "degree": 2, "alpha": [0.1, 1.0]},
+        {"hints": Mirror(1), "alpha": 0.1},
     ],
     ids=str,
 )
@@ -111,6 +119,16 @@ def test_a_function_is_saved_as_the_factors_it_gave(tmp_path):
     model = Regressor(penalty=penalty, degree=2, alpha=0.01).fit(X, y)
     loaded = reloaded(model, tmp_path)
     np.testing.assert_allclose(loaded.fit(X, y).coef_, model.coef_)
+
+
+@pytest.mark.parametrize("others", [None, [], [Jitter(0.1)]], ids=str)
+def test_an_invariant_leaves_its_fit_and_the_other_hints(others, tmp_path):
+    X, y = table()
+    older = Invariant(lambda given: given.assign(age=given["age"] + 1))
+    model = Classifier(hints=older if others is None else [older, *others], alpha=[0.1, 1], cv=3)
+    loaded = reloaded(model.fit(X, y > 1), tmp_path)
+    assert_same(model, loaded, X)
+    assert list(loaded.hints) == (others or [])
 
 
 def test_the_file_is_strict_json_with_no_rows_and_saves_again_unchanged(tmp_path):
