@@ -23,9 +23,9 @@ def draw(figure: Figure, result: Result) -> None:
     }
     ball, diamond = figure.subplots(1, 2)
     ball.add_patch(Circle((0, 0), np.sqrt(budget), **region))
-    ball.set_title(f"L2: $w_1^2 + w_2^2 \\leq {budget:g}$")
+    ball.set_title(f"L2: $w_1^2 + w_2^2 \\leq {budget:g}$", pad=12)
     diamond.add_patch(Polygon(budget * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]), **region))
-    diamond.set_title(f"L1: $|w_1| + |w_2| \\leq {budget:g}$")
+    diamond.set_title(f"L1: $|w_1| + |w_2| \\leq {budget:g}$", pad=12)
 
     reach = max(budget, np.sqrt(budget))
     low, high = np.minimum(1.25 * free, -reach), np.maximum(1.25 * free, reach)

@@ -52,11 +52,11 @@ def draw(figure: Figure, result: Result) -> None:
         color=style.GREY,
     )
     simple, rich = settings["degrees"]
-    figure.colorbar(
+    bar = figure.colorbar(
         image,
         ax=[left, right],
         extend="both",
         pad=0.02,
         ticks=np.linspace(-_COLOUR_RANGE, _COLOUR_RANGE, 5),
-        label=f"overfit: mean {E_OUT}$(g_{{{rich}}})$ − {E_OUT}$(g_{{{simple}}})$",
     )
+    bar.set_label(f"overfit: mean {E_OUT}$(g_{{{rich}}})$ − {E_OUT}$(g_{{{simple}}})$", labelpad=10)
