@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from leanfit.errors import InputError
 from leanfit.model.data import Data
 from leanfit.remedies.diagnosis import Diagnosis
-from leanfit.show.plots import fits, paths, rows
+from leanfit.show.plots import fits, paths, predictions
 from leanfit.show.plots.diagnosis import draw_learning_curve
+from leanfit.show.plots.rows import Rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,15 +45,15 @@ def fit(model: Estimator, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """
     fitted = _fitted(model)
     data = Data.of(X, y, fitted.task.classes is not None)
-    scored = rows.Rows.predicted(fitted, data)
+    scored = Rows.predicted(fitted, data)
     return fits.draw_fit(_axes(ax), fitted, data.table, scored)
 
 
 def residuals(model: Estimator, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """Actual less predicted, against predicted. Their running mean should stay near 0."""
     fitted = _fitted(model)
-    scored = rows.Rows.predicted(fitted, Data.of(X, y, fitted.task.classes is not None))
-    return rows.draw_residuals(_axes(ax), scored)
+    scored = Rows.predicted(fitted, Data.of(X, y, fitted.task.classes is not None))
+    return predictions.draw_residuals(_axes(ax), scored)
 
 
 def learning_curve(d: Diagnosis, ax: Axes | None = None) -> Axes:

@@ -15,7 +15,8 @@ from sklearn.calibration import calibration_curve
 
 from leanfit import Classifier, Regressor, load_model
 from leanfit.model.data import Data
-from leanfit.show.plots.rows import Rows, draw_calibration
+from leanfit.show.plots.predictions import draw_calibration
+from leanfit.show.plots.rows import Rows
 from leanfit.show.plots.shapes import shape_of, shaped_numbers
 from leanfit.show.report import write_diagnosis_report
 from leanfit.show.text import figure

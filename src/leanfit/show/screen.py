@@ -95,7 +95,7 @@ def _errors(summary: Summary, model: Model, more: Sequence[tuple[str, float]]) -
 def _terms(model: Model) -> list[RenderableType]:
     n_used = len(model.fit.columns)
     terms = leading_terms(model, n_used if n_used <= _MOST_TERMS else _LEADING_TERMS)
-    labels = [] if model.task.classes is None else [*map(str, model.task.classes.tolist())]
+    labels = wording.class_names(model.task)
     intercepts = model.fit.intercepts[0].tolist()
     names = ["weight"] if len(intercepts) == 1 else [short(label, 12) for label in labels]
     if len(names) > _MOST_CLASS_COLUMNS:

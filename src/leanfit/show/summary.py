@@ -8,6 +8,7 @@ from typing import Any
 
 from leanfit.model.model import Model
 from leanfit.show.listings import subsets
+from leanfit.show.wording import class_names
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +60,8 @@ class Summary:
         names, coefs = model.encoding.term_names, model.fit.coefs(model.encoding.n_terms)[0]
         weights: Any = [dict(zip(names, row, strict=True)) for row in coefs.tolist()]
         intercept: Any = model.fit.intercepts[0].tolist()
-        if task.classes is not None and len(weights) > 1:
-            labels = [str(label) for label in task.classes.tolist()]
+        if len(weights) > 1:
+            labels = class_names(task)
             weights, intercept = (dict(zip(labels, by, strict=True)) for by in (weights, intercept))
         else:
             weights, intercept = weights[0], intercept[0]

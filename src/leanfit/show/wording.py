@@ -6,6 +6,7 @@ import math
 
 from leanfit.errors import listed
 from leanfit.model.model import Candidate, Model, Validated
+from leanfit.model.task import Task
 from leanfit.show.text import counted, figure, percent, short
 
 _PENALTY_NAMES = {
@@ -27,6 +28,11 @@ def heading(model: Model) -> str:
         f"Classification{f' of {task.target}' if task.target else ''} on "
         f"{counted(model.n_rows, 'row')}, in {len(task.classes):,} classes"
     )
+
+
+def class_names(task: Task) -> list[str]:
+    """A regression has none."""
+    return [] if task.classes is None else list(map(str, task.classes.tolist()))
 
 
 def what_was_chosen(model: Model) -> str:

@@ -6,17 +6,16 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from leanfit.arrays import Floats
 from leanfit.model.model import Model
 from leanfit.show import style
-from leanfit.show.plots.labels import legend_on_top, name_axes
-from leanfit.show.plots.rows import Rows, draw_confusion, draw_dots, draw_predictions, plain_ticks
+from leanfit.show.plots.dots import draw_dots
+from leanfit.show.plots.labels import legend_on_top, name_axes, plain_ticks, show_dates
+from leanfit.show.plots.predictions import draw_confusion, draw_predictions
+from leanfit.show.plots.rows import Rows
 from leanfit.show.text import short
 from leanfit.tables.matching import Match
-from leanfit.tables.schema import Schema
 from leanfit.tables.table import Column, Table
 
 _MARKERS = "o^sDvP"
@@ -54,14 +53,6 @@ def predictor_at(model: Model, varied: Mapping[int, Floats]) -> Floats:
         for j, values in enumerate(cells.T)
     )
     return model.predictor(Table(n_rows, columns, by_position=True))
-
-
-def show_dates(axis: Axis, schema: Schema, k: int) -> None:
-    """If the k-th number is a date. Matplotlib too counts days from 1970."""
-    if schema.numbers[k] in schema.dates:
-        locator = AutoDateLocator(minticks=2, maxticks=5)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def _draw_curve(ax: Axes, model: Model, x: Floats, rows: Rows) -> Axes:

@@ -1,4 +1,4 @@
-"""Text in a plot: a user's names as typed, and legends that keep clear of the data."""
+"""Text in a plot: a user's names as typed, plain ticks, and legends that keep clear of the data."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from leanfit.show.text import width
+from leanfit.tables.schema import Schema
 
 _MOST_TICKS = 32
 _LETTER = 0.56  # the usual width of one, as a share of the font size
@@ -106,3 +108,17 @@ def _has(font_file: str, character: str) -> bool:
         return font_manager.get_font(font_file).get_char_index(ord(character)) != 0
     except (OSError, RuntimeError):  # removed since Matplotlib listed it, or unreadable
         return False
+
+
+def plain_ticks(ax: Axes) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    ax.xaxis.set_major_formatter(PlainNumbers())
+    ax.yaxis.set_major_formatter(PlainNumbers())
+
+
+def show_dates(axis: Axis, schema: Schema, k: int) -> None:
+    """If the k-th number is a date. Matplotlib too counts days from 1970."""
+    if schema.numbers[k] in schema.dates:
+        locator = AutoDateLocator(minticks=2, maxticks=5)
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(ConciseDateFormatter(locator))

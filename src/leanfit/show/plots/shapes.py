@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from leanfit.arrays import Floats
 from leanfit.model.model import Model
 from leanfit.show import style
-from leanfit.show.plots.fits import predictor_at, show_dates
-from leanfit.show.plots.labels import PlainNumbers
+from leanfit.show.plots.fits import predictor_at
+from leanfit.show.plots.labels import PlainNumbers, show_dates
 from leanfit.tables.schema import Knots, Schema
 
 _POINTS = 100

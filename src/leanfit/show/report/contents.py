@@ -11,7 +11,7 @@ from markupsafe import Markup
 from leanfit.model.model import Model
 from leanfit.show import style, wording
 from leanfit.show.listings import leading_terms, subsets
-from leanfit.show.plots import paths, rows, shapes
+from leanfit.show.plots import dots, paths, predictions, shapes
 from leanfit.show.plots.rows import Rows
 from leanfit.show.report.drawings import HALF, QUARTER, WHOLE, drawing
 from leanfit.show.report.guarantees import guarantees
@@ -45,15 +45,15 @@ def contents_of(model: Model) -> dict[str, Any]:
         "model": model,
         "summary": Summary.of(model),
         "wording": wording,
-        "classes": [] if classes is None else [str(label) for label in classes.tolist()],
-        "has_many_classes": model.task.loss.n_classes > rows.FEW_CLASSES,
+        "classes": wording.class_names(model.task),
+        "has_many_classes": model.task.loss.n_classes > predictions.FEW_CLASSES,
         "terms": leading_terms(model, _MOST_TERMS),
         "unused": [names[j] for j in unused],
         "subsets": subsets(model) if model.is_subset else [],
         "plots": _curves(model) | (_row_plots(scored) if scored else {}),
         "shapes": _shapes(model) if model.encoding.basis else None,
         "scored": scored,
-        "most_dots": rows.MOST_DOTS,
+        "most_dots": dots.MOST_DOTS,
         "most_lines": paths.MOST_LINES,
         "mistakes": _mistakes(scored) if scored and classes is not None else None,
         "guarantees": [] if classes is None else guarantees(model),
@@ -81,13 +81,13 @@ def _curves(model: Model) -> dict[str, Markup]:
 def _row_plots(scored: Rows) -> dict[str, Markup]:
     if scored.task.classes is None:
         return {
-            "predictions": drawing("predictions", rows.draw_predictions, scored),
-            "residuals": drawing("residuals", rows.draw_residuals, scored),
+            "predictions": drawing("predictions", predictions.draw_predictions, scored),
+            "residuals": drawing("residuals", predictions.draw_residuals, scored),
         }
-    size = HALF if len(scored.task.classes) <= rows.FEW_CLASSES else WHOLE
-    plots = {"confusion": drawing("confusion", rows.draw_confusion, scored, size=size)}
+    size = HALF if len(scored.task.classes) <= predictions.FEW_CLASSES else WHOLE
+    plots = {"confusion": drawing("confusion", predictions.draw_confusion, scored, size=size)}
     if not scored.task.is_squared:
-        plots["calibration"] = drawing("calibration", rows.draw_calibration, scored)
+        plots["calibration"] = drawing("calibration", predictions.draw_calibration, scored)
     return plots
 
 
