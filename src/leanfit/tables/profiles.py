@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from leanfit.arrays import Floats, Ints
 from leanfit.errors import InputError
 from leanfit.tables.cells import labelled
+from leanfit.tables.distinct import lowest_distinct, some_distinct
 from leanfit.tables.limits import MAX_DEGREE, MAX_LEVELS
-from leanfit.tables.quantiles import lowest_distinct, some_distinct
 from leanfit.tables.ranges import Ranges
 from leanfit.tables.table import Kind, Table
 
