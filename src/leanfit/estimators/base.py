@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -65,9 +65,9 @@ class Estimator(BaseEstimator):
         """
         from leanfit.model.fitting import fit_model
 
-        with watching(verbose=True) if self.verbose else nullcontext():
+        with self._watching():
             if is_dask(X):
-                from leanfit.model.streaming.dask_input import fit_on_dask
+                from leanfit.model.streaming.dask_calls import fit_on_dask
 
                 model = fit_on_dask(self._settings(), X, y, sample_weight, groups)
             else:
@@ -153,6 +153,9 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._model
 
+    def _watching(self) -> AbstractContextManager[None]:
+        return watching(verbose=True) if self.verbose else nullcontext()
+
     def _settings(self) -> Settings:
         given = self.get_params(deep=False)
         del given["verbose"]
@@ -194,7 +197,7 @@ class Estimator(BaseEstimator):
     def _predicted(self, X: Any, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """`finish` of the linear predictor, which is outputs × rows."""
         if is_dask(X):
-            from leanfit.model.streaming.dask_input import predict_on_dask
+            from leanfit.model.streaming.dask_calls import predict_on_dask
 
             return predict_on_dask(self._fitted, X, finish)
         model, table = self._fitted, as_table(X)
@@ -205,7 +208,7 @@ class Estimator(BaseEstimator):
 
     def _score(self, X: Any, y: Any, sample_weight: Any, metric: Callable[..., float]) -> float:
         if is_dask(X):
-            from leanfit.model.streaming.dask_input import score_on_dask
+            from leanfit.model.streaming.dask_calls import score_on_dask
 
             return score_on_dask(self._fitted, X, y, sample_weight)
         data = Data.of(X, y, self._classifies, sample_weight)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from leanfit.errors import InputError
@@ -12,7 +11,6 @@ from leanfit.estimators.classifier import Classifier
 from leanfit.estimators.regressor import Regressor
 from leanfit.model.data import Data
 from leanfit.model.settings import Settings
-from leanfit.show.watching import watching
 from leanfit.tables.frames import is_dask
 from leanfit.tables.target import as_target
 
@@ -70,5 +68,5 @@ def _run(
             f"model must be a leanfit estimator, and not {shown}. "
             "Give one such as Regressor(degree=3), or leave it out."
         )
-    with watching(verbose=True) if model.verbose else nullcontext():
+    with model._watching():
         return job(*model._job(X, y, sample_weight, groups))

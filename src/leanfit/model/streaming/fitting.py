@@ -20,9 +20,10 @@ from leanfit.model.model import Model
 from leanfit.model.preparing import Prepared
 from leanfit.model.settings import Settings
 from leanfit.model.streaming import limits
+from leanfit.model.streaming.counted import Counted
 from leanfit.model.streaming.folds import Dealer, is_listed, streamed_scheme
 from leanfit.model.streaming.partitions import Batch, Partitions
-from leanfit.model.streaming.survey import Counted, Survey, survey
+from leanfit.model.streaming.survey import Survey, survey
 from leanfit.model.task import Task
 from leanfit.problem.design import Rows
 from leanfit.problem.streamed import Passes, Streamed, run_length

@@ -10,8 +10,8 @@ import numpy as np
 from leanfit.arrays import Floats
 from leanfit.model.data import no_examples
 from leanfit.model.model import Model
+from leanfit.model.streaming.counted import Counted
 from leanfit.model.streaming.partitions import Batch, Partitions
-from leanfit.model.streaming.survey import Counted
 from leanfit.problem.design import Rows
 from leanfit.problem.moments import Moments, moments_of
 

@@ -14,41 +14,11 @@ from numpy.typing import NDArray
 from leanfit.arrays import Floats, Ints
 from leanfit.model.degrees import learning_needs
 from leanfit.model.settings import Settings
+from leanfit.model.streaming.counted import Counted
 from leanfit.model.streaming.folds import is_listed, most_known_units
 from leanfit.model.streaming.partitions import Batch, Partitions
-from leanfit.tables.cells import looked_up
 from leanfit.tables.profiles import Profile, profile
-from leanfit.tables.table import Column, Table
 from leanfit.tables.target import Target, as_target
-
-
-@dataclass(frozen=True, eq=False)
-class Counted:
-    """A batch's rows that have a target and a positive weight."""
-
-    table: Table
-    target: Target
-    weights: Floats
-    positions: Ints
-    groups: Ints | None
-
-    @classmethod
-    def of(cls, batch: Batch, by_class: Mapping[Any, float] | None = None) -> Counted:
-        """`by_class` weighs the rows of each label, and makes labels of a target of numbers."""
-        data, target, weights = batch.data, batch.data.target, batch.data.weights
-        if by_class is not None:
-            target = _as_labels(target)
-            assert target.classes is not None
-            factors = [by_class.get(label, 1.0) for label in target.classes.tolist()]
-            weights = weights * looked_up(np.array(factors), target.values)
-        kept = np.flatnonzero(~np.isnan(target.values) & (weights > 0))
-        return cls(
-            data.table if len(kept) == data.table.n_rows else data.table.take(kept),
-            replace(target, values=target.values[kept]),
-            weights[kept],
-            batch.start + kept,
-            None if data.groups is None else data.groups[kept],
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,12 +111,6 @@ def survey(
 def may_be_labels(target: Target) -> bool:
     """Whether these numbers could be some of a target that has two values."""
     return len(np.unique(target.values[~np.isnan(target.values)])) <= 2
-
-
-def _as_labels(target: Target) -> Target:
-    if target.classes is not None:
-        return target
-    return as_target(Column(target.name or "y", "number", target.values), True)
 
 
 def _survey_of(
