@@ -18,6 +18,9 @@ FILES = {
     "groups.csv": "x,g,y\n1,a,2\n2,,3\n3,b,5\n",
     "prices.csv": "x,y\n" + "".join(f"{n % 5},R {n * 37}\n" for n in range(30)),
     "old.json": "old",
+    "rows.json": '[\n  {\n    "x": 1, "y": 2}]',
+    "export.xls": '<table border="1">\n<tr><td>x</td><td>y</td></tr></table>',
+    "joined.csv": "x,y\n1,2\n2,3\nx,y\n3,5\n4,4\n5,7\n",
 }
 
 
@@ -29,6 +32,10 @@ FILES = {
         ("t.csv --target color", "t.csv has no column 'color'. Did you mean 'colour'"),
         ("empty.csv --target y", "empty.csv is empty"),
         ("header.csv --target y", "header.csv has no rows"),
+        ("rows.json --target y", "rows.json is JSON, .* as CSV"),
+        ("export.xls --target y", "export.xls is HTML or XML"),
+        ("joined.csv --target y", "row 4, column 'x': the header is repeated"),
+        ("t.csv --target y --report r.pdf", "--report writes plain HTML.* in .html"),
         ("one.csv --target y", "one.csv, column 'y' has only one class, 'a'"),
         ("infinite.csv --target y", "infinite.csv, row 3, column 'x' holds infinity"),
         ("infinite_y.csv --target y", "infinite_y.csv, row 3, column 'y' holds infinity"),

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,6 +135,13 @@ def test_two_values_mean_classes_unless_the_task_is_given(table):
     line = "fit b.csv --target y --alpha 1 --json"
     assert leanfit(line).json["task"] == "classification"
     assert leanfit(f"{line} --task regression").json["task"] == "regression"
+
+
+def test_a_target_of_a_few_whole_numbers_may_be_classes():
+    Path("codes.csv").write_text("x,y\n" + "".join(f"{n % 7},{n % 3}\n" for n in range(30)))
+    start = "fit codes.csv --target y --alpha 1"
+    assert "--task classification" in leanfit(start).err
+    assert "--task" not in leanfit(f"{start} --task regression").err
 
 
 def test_a_course_file_comes_by_standard_input(table, monkeypatch):

@@ -82,3 +82,10 @@ def test_no_rows_give_the_header_alone():
     leanfit("fit t.csv --target y --alpha 1 --out m.json")
     Path("none.csv").write_text("x,z,u,colour,k\n")
     assert leanfit("predict m.json none.csv --keep k").out == "k,prediction\n"
+
+
+def test_csv_is_not_written_under_a_workbooks_name():
+    leanfit("fit t.csv --target y --alpha 1 --out m.json")
+    ran = leanfit("predict m.json t.csv --out p.xlsx")
+    assert (ran.status, Path("p.xlsx").exists()) == (2, False)
+    assert "End its name in .csv" in ran.err

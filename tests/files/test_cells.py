@@ -135,6 +135,21 @@ def test_dates_in_an_unknown_spelling_do_not_quietly_become_categories(read):
     assert read(text, date_format="%Y/%j").column("day").kind == "date"
 
 
+def test_months_as_a_spreadsheet_shows_them_do_not_quietly_become_categories(read):
+    months = [f"{month}-{year}" for month in ("Jan", "Apr", "Jul") for year in range(15, 24)]
+    text = "month,y\n" + "".join(f"{month},1\n" for month in months * 2)
+    assert "--date-format" in read(text).notes[0]
+    assert read(text, date_format="%b-%y").column("month").kind == "date"
+
+
+def test_codes_with_leading_zeros_get_a_note(read):
+    text = "zip,n,share\n10001,0,0.5\n02115,10,0.25\n"
+    assert read(text).notes == (
+        "Read 'zip' as numbers despite leading zeros; for codes, use --categorical.",
+    )
+    assert not read(text, categorical=("zip",)).notes
+
+
 def test_levels_that_look_alike_get_a_note(read):
     assert "'Lima' and 'LIMA' look alike" in read("a,b\nLima,1\nLIMA,2\n").notes[0]
 

@@ -75,6 +75,11 @@ def test_choosing_a_sheet(workbook, contents):
         read_table([workbook], ReadOptions(sheet="Date"))
 
 
+def test_a_missing_column_is_reported_with_its_sheet(workbook):
+    with pytest.raises(InputError, match="sheet 'Data' has no column 'z'"):
+        read_table([workbook], ReadOptions(drop=("z",)))
+
+
 def test_parquet_types(tmp_path, contents):
     path = str(tmp_path / "t.parquet")
     columns = {

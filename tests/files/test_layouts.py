@@ -124,6 +124,14 @@ def test_words_under_a_column_of_numbers_are_a_footer(footer, read):
     assert read(f"x,y\n1,2\n2,1\n3,3\n{footer}\n").n_rows == 3
 
 
+def test_a_last_row_that_may_be_a_summary_is_kept_with_a_note(read):
+    text = "grade,x\n" + "Good,1\nPoor,2\n" * 10 + "Average,1.5\n"
+    assert read(text).n_rows == 21
+    assert "'Average', as data; --footer 1" in read(text).notes[0]
+    assert not read(text, footer=1).notes
+    assert not read(text + "Good,2\nAverage,3\n").notes
+
+
 def test_a_unit_may_be_1(read):
     assert read("x,y,z\nm,1,kg\n5,2,3\n2,3,3\n3,3,4\n").n_rows == 3
 

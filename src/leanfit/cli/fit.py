@@ -41,7 +41,7 @@ def fit(
         source, roles = open_training(files, columns, reading)
         held_back = None if test is None else TestFile(test, reading.options(), source, roles)
         inputs = [*source.paths, *model_flags.paths, *(held_back.paths if held_back else ())]
-        check_outputs({"--out": out, "--report": report}, inputs)
+        check_outputs({"--out": out, "--report": report}, inputs, out_format="JSON")
         if streaming.streams(source):
             model = streaming.fit(source, roles, model_flags)
         else:

@@ -19,6 +19,7 @@ from leanfit.tables.table import Table
 from leanfit.tables.target import as_codes, as_target
 
 _CLASSIFIES = {None: None, "regression": False, "classification": True}
+_MOST_CODES = 12
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def read_data(source: Source, roles: Roles) -> Data:
         weighed = f" in the rows with a weight in {roles.weights!r}" * bool(roles.weights)
         raise InputError(f"{place} has no value to learn from{weighed}. Check the column.")
     if target.classes is None:
-        return data
+        return data if roles.classify is False else _noting_codes(data, counted, roles.target)
     if (counted == counted[0]).all():
         raise InputError(
             f"{place} has only one class, {target.classes.tolist()[int(counted[0])]!r}, so there "
@@ -123,6 +124,18 @@ def read_data(source: Source, roles: Roles) -> Data:
             "quantity, write it as plain numbers; if these are classes, add --task classification."
         )
     return data
+
+
+def _noting_codes(data: Data, targets: Floats, name: str) -> Data:
+    """A few whole numbers, each repeated often, may stand for classes."""
+    values = np.unique(targets)
+    if not 2 < len(values) <= min(_MOST_CODES, len(targets) / 10) or (values % 1).any():
+        return data
+    note = (
+        f"{name!r} holds only {len(values)} different whole numbers, and is fitted as a quantity. "
+        "If they stand for classes, add --task classification."
+    )
+    return replace(data, table=replace(data.table, notes=(*data.table.notes, note)))
 
 
 def _named_columns(source: Source, flags: ColumnFlags) -> dict[str, str]:

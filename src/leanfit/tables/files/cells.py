@@ -129,6 +129,8 @@ def _truth(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> Fl
 def _complaint(name: str, cell: pa.Array, spelling: Spelling, options: ReadOptions) -> str:
     text, kind = cell[0].as_py(), spelling.kind
     shown = repr(text if len(text) <= 40 else text[:40] + "…")
+    if text == name:
+        return "the header is repeated here. Delete this row, or give each part as its own file."
     flag = {
         "number": "--decimal '.' or --decimal ','.",
         "date": "--date-format, such as %d/%m/%Y or %m/%d/%Y.",

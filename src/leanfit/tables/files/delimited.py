@@ -23,6 +23,11 @@ from leanfit.tables.files.sheets import BLANK_ROWS, Sheet
 BLOCK_SIZE = 1 << 21  # characters; more for wide tables, where each column has a cost of its own
 _HEAD_SIZE = 1 << 18
 _FEWEST_HEAD_ROWS = 8
+# Many a program's "export to Excel" is a web page under the name .xls.
+_NOT_TABLES = {
+    "JSON": re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:'),
+    "HTML or XML": re.compile(r"(?i)\s*<(\?xml |!doctype |html[\s>]|table[^>]*>\s*<)"),
+}
 
 
 class Delimited(Sheet):
@@ -37,6 +42,12 @@ class Delimited(Sheet):
             head += _split(lines.read(_HEAD_SIZE))
             n_lines = (len(head) + lines.read(BLOCK_SIZE).count("\n")) / lines.share_read
         del head[skip + HEAD_ROWS :]
+        for kind, opening in _NOT_TABLES.items():
+            if not options.separator and opening.match("".join(head[skip : skip + 3])):
+                raise InputError(
+                    f"{file.name} is {kind}, which is not read as a table. Give the rows as CSV, "
+                    "Parquet or .xlsx."
+                )
         if hint := re.fullmatch(r'"?sep=([\t -~])"?\n', "".join(head[:1])):
             head[0] = "\n"
         self.separator = options.separator or (hint[1] if hint else find_separator(head[skip:]))

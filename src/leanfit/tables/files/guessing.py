@@ -16,6 +16,7 @@ from leanfit.tables.table import Column, Kind
 
 _SAMPLE = 1000  # different texts that Python looks at
 _MANY_CODES = 50
+_PART_OF_A_DATE = r"^(\pL{3}[- /]\d\d|\d\d?[- /]\pL{3}|\d\d?[/.]\d{4}|\d\d?:\d\d.*)$"  # as Jan-24
 
 
 def guess(
@@ -25,6 +26,18 @@ def guess(
 
     A column is numbers or dates if half of it is. If `strict`, it is numbers only if all of it is.
     """
+    spelling = _spelling(cells, options, kind, strict)
+    if spelling is None or spelling.kind != "number" or spelling.style or kind or strict:
+        return spelling
+    if pa.types.is_string(cells.type) and arrow.matches(cells[:_SAMPLE], "^0[0-9]+$").any():
+        remark = "Read {} as numbers despite leading zeros; for codes, use --categorical."
+        return replace(spelling, remarks=(*spelling.remarks, remark))
+    return spelling
+
+
+def _spelling(
+    cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: bool
+) -> Spelling | None:
     if kind in ("text", "boolean"):
         return Spelling(kind)
     if pa.types.is_large_string(cells.type):
@@ -108,8 +121,8 @@ def _written(cells: pa.Array, options: ReadOptions, kind: Kind | None, strict: b
             return date
     if numbers.are_measures(sample):
         return number
-    has_digits = arrow.matches(different, r"\d")
-    if _MANY_CODES < len(different) < len(cells) and has_digits.mean() > 0.9:
+    most = numbers.MANY if arrow.matches(different, _PART_OF_A_DATE).all() else _MANY_CODES
+    if most < len(different) < len(cells) and arrow.matches(different, r"\d").mean() > 0.9:
         remark = (
             f"In {{}}, texts such as {sample[0][:40]!r} make many categories. If they are dates, "
             "give their spelling in --date-format."

@@ -85,7 +85,7 @@ class Sheet(ABC):
             )
             yield replace(held.head(len(held) - count), notes=(*held.notes, note))
         else:
-            yield replace(held, may_end_in_sums=True)
+            yield replace(held, may_end_in_sums=True, notes=(*held.notes, *_doubted_end(held)))
 
     def _check_widths(self, block: Block) -> None:
         layout, widths = self.layout, block.widths
@@ -126,12 +126,25 @@ def _joined(upper: Block, lower: Block) -> Block:
     )
 
 
+def _words(row: Sequence[str]) -> list[tuple[int, str]]:
+    return [(j, cell) for j, cell in enumerate(row) if not (is_gap(cell) or is_value(cell))]
+
+
+def _doubted_end(block: Block) -> list[str]:
+    """A last row that is labelled as a summary, though nothing sets it apart from the data."""
+    words = _words(block.row(len(block) - 1)) if len(block) > _LONGEST_FOOTER else []
+    if len(words) != 1 or not _SUMMARY.fullmatch(label := words[0][1]):
+        return []
+    note = f"Read the last row, {label[:40]!r}, as data; --footer 1 leaves it out."
+    return [note] if arrow.among(block.columns[words[0][0]], (label,)).sum() <= 1 else []
+
+
 def _footer(block: Block) -> int:
     """How many of the last rows are totals or remarks."""
     count = 0
     for index in range(len(block) - 1, max(len(block) - 1 - _LONGEST_FOOTER, 0), -1):
         row = block.row(index)
-        words = [(j, cell) for j, cell in enumerate(row) if not (is_gap(cell) or is_value(cell))]
+        words = _words(row)
         is_short = block.widths is not None and 2 * block.widths[index] <= len(row)
         if len(row) == 1 or not words or (len({cell for _, cell in words}) > 1 and not is_short):
             break

@@ -88,6 +88,7 @@ def open_source(
     if svmlight.is_svmlight(files[0], options.encoding):
         return _open_sparse(files, options, kinds, keep, by_position)
     readers = [_reader(file, options) for file in files]
+    files = [reader.file for reader in readers]  # with the names of their sheets
     header, first = readers[0].names, files[0].name
     kept = _resolved(keep, header, first)
     wanted = _undropped(header, options.drop, first) if kinds is None else list(kinds)

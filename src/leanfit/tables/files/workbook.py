@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import fastexcel
@@ -48,6 +49,8 @@ class Workbook(Sheet):
         self.layout = find_layout(head, f"{file.name}, sheet {sheet!r},", options)
         self.n_rows = len(self._cells[0]) - self.layout.start
         self.names, self.notes = list(self.layout.positions), self.layout.notes
+        if len(book.sheet_names) > 1:  # a column that seems to be missing may be on another
+            self.file = replace(file, name=f"{file.name}, sheet {sheet!r}")
         if options.sheet is None and len(book.sheet_names) > 1:
             note = f"Read the sheet {sheet!r}; --sheet chooses among {quoted(book.sheet_names)}."
             self.notes = (note, *self.notes)
@@ -74,8 +77,9 @@ class Workbook(Sheet):
         try:
             yield
         except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+            reason = str(error).splitlines()[0].removeprefix("calamine error: ")
             raise InputError(
-                f"{self.file.name} cannot be read as a workbook ({str(error).splitlines()[0]}). "
+                f"{self.file.name} cannot be read as a workbook ({reason}). "
                 "If it is a ZIP archive, unpack it; otherwise save it again as .xlsx or CSV."
             ) from error
 
