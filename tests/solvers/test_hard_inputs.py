@@ -133,7 +133,6 @@ def test_nearly_dependent_terms_under_a_tiny_sparse_penalty(trouble, penalty):
     assert_certified(model, *ill_conditioned(trouble, apart=1e-5))
 
 
-@pytest.mark.xfail(reason="the lasso takes its gap from the Gram matrix, and understates it here")
 def test_a_lasso_at_the_edge_of_precision_owns_up_to_the_gap_that_it_has():
     """The Gram matrix has a condition number of 1e14, so the check tries all signs by QR."""
     X, y = ill_conditioned("near duplicates")
@@ -151,3 +150,14 @@ def test_a_lasso_at_the_edge_of_precision_owns_up_to_the_gap_that_it_has():
         least = min(least, objective(weights, 1e-9))
     excess = (objective(weights_of(model), 1e-9) - least) / (np.var(y) / 2)
     assert excess <= model.gap_ + 1e-9 < 1e-4
+
+
+@pytest.mark.parametrize("tails", [0.0, 2.0])
+def test_a_long_table_whose_fits_share_curvature_or_cannot(tails):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(21_000, 50)) * np.exp(tails * rng.normal(size=(21_000, 50)))
+    y = 1 * (X[:, :5].sum(axis=1) + rng.logistic(size=len(X)) > 0)
+    model = Classifier(penalty="lasso", alpha=[1e-2, 5e-3, 2e-3], cv=2).fit(X, y)
+    objective = Objective(model, X, y)
+    assert max(map(objective.violation, points(model), model.path_.alphas)) < 1e-4
+    assert model.validation_.worst_gap <= model.tol

@@ -9,7 +9,8 @@ from leanfit.kernels.blas import cholesky, copy, divide_rows, dot, solve_factore
 from leanfit.kernels.compiler import kernel
 
 _BATCH = 48  # terms that may enter at once
-_NOISE = 2e-15  # the rounding in a gradient, for each unit of weight
+_EPSILON = 2.2e-16
+_NOISE = 9 * _EPSILON  # the most rounding in a gradient, for each unit of weight
 _DEPENDENT = 1e-10  # a relative pivot below this may be all rounding
 _LEAST_PIVOT = 1e-14
 _TIE = 1e-10
@@ -71,7 +72,7 @@ def minimize(
         _refactor(model, size, alpha, state)
     entered, excess = _enter(model, size, alpha, state, slack, noise, np.bool_(False))
     _update_slope(model, size, state)
-    decrement, quiet_rounds = 0.0, 0
+    decrement, moved, quiet_rounds = 0.0, 0.0, 0
     for _ in range(100 + 4 * size):
         for i in range(order[-1]):
             j = order[i]
@@ -87,7 +88,11 @@ def minimize(
         blur = noise + _NOISE * moved
         entered, excess = _enter(model, size, alpha, state, slack, blur, np.bool_(True))
         quiet_rounds = 0 if entered else quiet_rounds + 1
-    return decrement + excess * (1 + excess) * unit
+    # Rounding in the slopes may hide a decrement, which is largest along the flattest direction.
+    flattest = np.inf
+    for i in range(order[-1]):
+        flattest = min(flattest, state.factor[i, i])
+    return decrement + (_EPSILON * moved / flattest) ** 2 + excess * (1 + excess) * unit
 
 
 @kernel

@@ -21,6 +21,7 @@ for _routine in ("dgemm", "dsyrk", "dtrsm", "dtrsv", "dpotrf"):
     binding.add_symbol(f"leanfit_{_routine}", _address)
 
 _PLAIN, _TRANSPOSED, _LOWER, _LEFT = ord("N"), ord("T"), ord("L"), ord("L")
+_FEW = 32  # unknowns, up to which a call to BLAS costs more than the arithmetic
 
 
 @intrinsic(prefer_literal=True)
@@ -116,8 +117,19 @@ def cholesky(matrix: Floats, size: int) -> bool:
 @kernel
 def solve_factored(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector[:size]` with x, where `U.T @ U @ x` equals it."""
-    _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], vector, 1))
-    _fortran("dtrsv", (_LOWER, _TRANSPOSED, _PLAIN, size, factor, factor.shape[1], vector, 1))
+    if size > _FEW:
+        _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], vector, 1))
+        _fortran("dtrsv", (_LOWER, _TRANSPOSED, _PLAIN, size, factor, factor.shape[1], vector, 1))
+        return
+    for i in range(size):
+        solved = vector[i] = vector[i] / factor[i, i]
+        for k in range(np.uint64(i + 1), np.uint64(size)):
+            vector[k] -= solved * factor[i, k]
+    for i in range(size - 1, -1, -1):
+        rest = vector[i]
+        for k in range(np.uint64(i + 1), np.uint64(size)):
+            rest -= factor[i, k] * vector[k]
+        vector[i] = rest / factor[i, i]
 
 
 @kernel

@@ -28,7 +28,7 @@ def review(
     error_by_term: Floats,
     per_bound: Floats,
     is_member: Flags,
-    ahead: Floats,
+    ahead: float,
     pressure: Floats,
 ) -> int:
     """Count the leading points at which every term is surely within its bound.
@@ -36,23 +36,27 @@ def review(
     A fit's slopes are the columns from `first` on, by point and then by output. A slope is off by
     at most `errors[point] * error_by_term[term]`, and its bound is `alpha / per_bound[term]`.
     Members of the working set are exempt. `pressure` gets each term's greatest share of its bound:
-    1 or more where it was beyond it, and else as guessed for the alphas `ahead`.
+    1 or more where it was beyond it, and else as guessed for the alpha `ahead`.
     """
     count = valid = len(alphas)
-    inverse = 1 / alphas
+    inverse, worst = 1 / alphas, errors.max()
     last, back = count - 1, max(count - 3, 0)
-    reach = (alphas[last] - ahead) / (alphas[back] - alphas[last]) if back < last else 0 * ahead
+    reach = (alphas[last] - ahead) / (alphas[back] - alphas[last]) if back < last else 0.0
+    per_ahead = 1 / ahead
     for j in range(len(slopes)):
         most = 0.0
         for k in range(n_outputs):
-            for point in range(0 if is_member[j] else count):
+            largest = np.float32(0)
+            for point in range(count):
+                largest = max(largest, abs(slopes[j, np.uint64(first + point * n_outputs + k)]))
+            is_clear = (largest + worst * error_by_term[j]) * per_bound[j] * inverse[last] < 1
+            for point in range(0 if is_clear or is_member[j] else count):
                 size = abs(slopes[j, first + point * n_outputs + k])
                 share = (size + errors[point] * error_by_term[j]) * per_bound[j] * inverse[point]
                 if share >= 1:
                     valid, most = min(valid, point), max(most, share)
             slope = slopes[j, first + last * n_outputs + k]
             trend = slope - slopes[j, first + back * n_outputs + k]
-            for step in range(len(ahead)):
-                most = max(most, abs(slope + reach[step] * trend) * per_bound[j] / ahead[step])
+            most = max(most, abs(slope + reach * trend) * per_bound[j] * per_ahead)
         pressure[j] = most
     return valid

@@ -37,11 +37,11 @@ def fit_notes(
 
 def _missed_tol(contenders: list[Contender]) -> Iterator[str]:
     convex = [one for one in contenders if not isinstance(one.penalty, L0)]
-    gaps = [np.nan_to_num(path.gaps, nan=np.inf).max() for one in convex for path in one.paths]
+    gap = np.max([path.gaps.max() for one in convex for path in one.paths], initial=0)
     tol = contenders[0].stage.problem.tol
-    if max(gaps, default=0) > tol:
+    if not gap <= tol:
         yield (
-            f"A fit stopped at a duality gap of {max(gaps):.1e}, which is above tol={tol:g}. "
+            f"A fit stopped at a duality gap of {gap:.1e}, which is above tol={tol:g}. "
             "Regularize more, standardize the columns, or raise tol."
         )
 

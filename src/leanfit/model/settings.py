@@ -268,7 +268,8 @@ class Settings:
 
 def _amounts(name: str, given: Any) -> Floats:
     values = _as_list(given)
-    if not values or not all(isinstance(v, Real) and not isinstance(v, bool) for v in values):
+    kinds = set(map(type, values))
+    if not kinds or bool in kinds or not all(issubclass(kind, Real) for kind in kinds):
         raise InputError(f"{name}={given!r} is not an amount. Give a number, or a list of numbers.")
     numbers = np.unique(np.array(values, dtype=np.float64))
     if not (is_sound := np.isfinite(numbers) & (numbers >= 0)).all():

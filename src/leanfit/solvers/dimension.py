@@ -75,17 +75,20 @@ def _ranks(problem: Problem, path: Path) -> Floats:
     is_checked = is_kept[is_small].any(axis=(0, 1)) & (not _keeps_independent_terms(problem))
     correlations = _correlations(problem, path.columns[is_checked])
     are_independent = _rank(correlations) == len(correlations)
+    most = problem.design.n_rows - (problem.intercept == "free")
 
-    def rank(kept: Flags) -> int:
-        if are_independent or (kept & ~is_checked).any():
-            return min(int(kept.sum()), problem.design.n_rows - (problem.intercept == "free"))
-        return _rank(correlations[np.ix_(kept[is_checked], kept[is_checked])])
+    def ranks(sets: Flags) -> Floats:
+        found = 1.0 * np.minimum(sets.sum(axis=-1), most)
+        if not are_independent:
+            for at in map(tuple, np.argwhere(~(sets & ~is_checked).any(axis=-1))):
+                kept = sets[at][is_checked]
+                found[at] = _rank(correlations[np.ix_(kept, kept)])
+        return found
 
-    ranks = np.array([[rank(kept) for kept in point] for point in is_kept], dtype=np.float64)
     if problem.loss.is_squared or problem.loss.n_outputs == 1:
-        return ranks.mean(axis=1)
+        return ranks(is_kept).mean(axis=1)
     # Moving a term's weight in every class alike changes nothing.
-    return ranks.sum(axis=1) - [rank(point.all(axis=0)) for point in is_kept]
+    return ranks(is_kept).sum(axis=1) - ranks(is_kept.all(axis=1))
 
 
 def _correlations(problem: Problem, terms: Ints) -> Floats:

@@ -23,6 +23,7 @@ from leanfit.solvers.working_set import solve_by_newton
 _MOST_GRAM_TERMS = 2_500
 _MOST_FACTORED = 1_000  # weights, where a logistic ridge factors its Hessian at every alpha
 _SMALL = 1_000_000  # cells: sparse terms this few may be made dense, and dense ones stay in cache
+_MOST_COPIED = 30_000_000  # cells of a long table, of which Newton's method holds a copy a thread
 
 
 def has_gram(problem: Problem) -> bool:
@@ -48,8 +49,11 @@ def _row_method(problem: Problem, regularizer: Regularizer) -> Method:
     n_weights = design.n_terms * problem.loss.n_outputs
     if _is_large_sparse(design) or (not regularizer.l1_ratio and n_weights > _MOST_FACTORED):
         return solve_by_descent if regularizer.l1_ratio else solve_by_conjugates
-    is_long = design.n_rows * design.n_terms > _SMALL and design.n_rows >= 100 * n_weights
-    return solve_by_passes if is_long and not problem.loss.is_squared else solve_by_newton
+    n_cells = design.n_rows * design.n_terms
+    if problem.loss.is_squared or n_cells <= _SMALL or design.n_rows < 100 * n_weights:
+        return solve_by_newton
+    can_copy = design.n_rows * n_weights <= _MOST_COPIED
+    return partial(solve_by_passes, instead=solve_by_newton if can_copy else None)
 
 
 def _is_large_sparse(design: InMemory) -> bool:

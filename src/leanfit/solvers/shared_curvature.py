@@ -15,6 +15,7 @@ from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.pass_fit import NEAR, Anchor, Fit, Point, Stage
 from leanfit.solvers.passes import Pass
+from leanfit.solvers.spectral import Method
 from leanfit.threads import parallel_map
 
 _STREAMED_STRIDE = 6  # alphas that a pass opens, where it costs much more than its arithmetic
@@ -33,15 +34,24 @@ class _Request(NamedTuple):
     served: list[int]
 
 
-def solve_by_passes(problem: Problem, regularizer: Regularizer, alphas: Floats) -> list[Path]:
+def solve_by_passes(
+    problem: Problem, regularizer: Regularizer, alphas: Floats, instead: Method | None = None
+) -> list[Path]:
     """Take proximal Newton steps on a window of alphas that slides along every fit's path.
 
     A Hessian is summed at one point of the final fit, and serves every fit near that alpha; a fit
     that stalls gets its own. A point is claimed when its Newton decrement is within `tol`, and the
     final fit's claims are certified by their duality gaps. If one fails, decrements mislead on
     these data, and the folds' claims are certified too.
+
+    Heavy-tailed terms leave the fits little curvature to share. Once that shows, the problem goes
+    to `instead`, if there is such a method.
     """
-    return _Passes(problem, regularizer, alphas).solve()
+    passes = _Passes(problem, regularizer, alphas)
+    while passes.advance():
+        if instead and not passes.is_sharing:
+            return instead(problem, regularizer, alphas)
+    return [fit.path() for fit in passes.fits]
 
 
 class _Passes:
@@ -57,18 +67,26 @@ class _Passes:
         self.stride = 1 if isinstance(problem.design, InMemory) else _STREAMED_STRIDE
         self.certified = [FINAL]
         self.work = 10.0 * self.size**3 / 30
-
-    def solve(self) -> list[Path]:
+        self.n_unshared = 0  # Hessians
         self._pass([_Request(FINAL, self.fits[FINAL].points[0], self.everyone)], [])
-        while True:
-            front = min(fit.front for fit in self.fits)
-            progress.report("Fitting", front / len(self.levels))
-            end = min(front + 4 * self.stride, len(self.levels))
-            parallel_map(lambda fit: self._open_more(fit, end), self.fits, self.work)  # noqa: B023
-            claims = self._claims(is_ending=front == len(self.levels))
-            if front == len(self.levels) and not claims:
-                return [fit.path() for fit in self.fits]
-            self._pass(self._requests(), claims)
+
+    @property
+    def is_sharing(self) -> bool:
+        return len(self.certified) == 1 and self.n_unshared <= 2 * len(self.fits)
+
+    def advance(self) -> bool:
+        """Make one more pass, unless all is done."""
+        front = min(fit.front for fit in self.fits)
+        progress.report("Fitting", front / len(self.levels))
+        end = min(front + 4 * self.stride, len(self.levels))
+        parallel_map(lambda fit: self._open_more(fit, end), self.fits, self.work)
+        claims = self._claims(is_ending=front == len(self.levels))
+        if front == len(self.levels) and not claims:
+            return False
+        requests = self._requests()
+        self.n_unshared += sum(request.fit != FINAL for request in requests)
+        self._pass(requests, claims)
+        return True
 
     def _open_more(self, fit: Fit, end: int) -> None:
         if not any(point.is_doubted for point in fit.points[fit.front :]):

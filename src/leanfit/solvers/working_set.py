@@ -150,7 +150,7 @@ class _Track:
             last = np.abs(trail.slopes[-1, :, 1:]).max(axis=0)
             pressure = last[is_bounded] / self._l1[members][is_bounded]
         else:
-            ahead = np.ones(1) if is_null else self._block(self._done + len(block))[-1:]
+            ahead = 1.0 if is_null else float(self._block(self._done + len(block))[-1])
             is_member: Flags = np.zeros(len(self._unit), dtype=bool)
             pressure = np.empty(len(self._unit))
             is_member[members] = True
