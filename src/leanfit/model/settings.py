@@ -231,7 +231,7 @@ class Settings:
         if self.clean == "auto" and self.cv is None:
             raise InputError(
                 "With cv=None nothing can tell whether cleaning helps. "
-                "Give clean='prune' or 'relabel', or let cv validate it."
+                "Give clean='prune' or clean='relabel', or let cv validate it."
             )
         if self._has_rivals and self.cv is None:
             raise InputError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -53,7 +54,7 @@ def learning_curve(own: Trial, limit: float) -> LearningCurve:
     return LearningCurve(np.array(list(by_rows)), *_columns(list(by_rows.values())), limit)
 
 
-def _on_fewer_rows(own: Trial, withheld: list[Ints]) -> list[tuple[int, Reading]]:
+def _on_fewer_rows(own: Trial, withheld: Sequence[Ints]) -> list[tuple[int, Reading]]:
     """No point where the rows are too few for these settings."""
     whole, settings = own.winner.stage, own.settings
     prepared = sifted(whole.prepared, withheld)

@@ -65,7 +65,8 @@ def diagnosis_of(settings: Settings, data: Data) -> Diagnosis:
 
 def _constant(settings: Settings, data: Data) -> Reading:
     """An intercept alone, validated like the rest."""
-    bare = {"degree": 1, "hints": (), "clean": None, **dict.fromkeys(AMOUNTS), "alpha": 1.0}
+    bare: dict[str, object] = dict.fromkeys(AMOUNTS)
+    bare |= {"degree": 1, "hints": (), "clean": None, "alpha": 1.0}
     intercept = {"fit_intercept": True, "penalize_intercept": False}
     with progress.step("Trying a constant"):
         return Trial.run(settings, data, penalty=L2(lambda _: inf), **bare, **intercept).reading

@@ -74,7 +74,7 @@ def choose(
     if by_set.shape[1] == 1:
         return Choice(0, 0, by_set[:, 0], weights)
     votes = np.vstack([weights, choosers * weights])
-    has_votes = votes.any(axis=1)
+    has_votes = np.count_nonzero(votes, axis=1) > 0
     errors = votes @ by_set / np.where(has_votes, votes.sum(axis=1), 1)[:, None]
     errors[0] = np.concatenate([scores.errors for scores in contenders])
     picks = _first_within(errors, errors.min(axis=1))

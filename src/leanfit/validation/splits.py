@@ -1,6 +1,6 @@
 """A scheme from the user's own list of training and held-out rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -59,7 +59,7 @@ def from_splits(
     return replace(scheme, choosers=1 - np.eye(count), method=method)
 
 
-def cells_by_use(sets: list[Ints], n_rows: int) -> tuple[Ints, Floats]:
+def cells_by_use(sets: Sequence[Ints], n_rows: int) -> tuple[Ints, Floats]:
     """Rows in the same sets, as often, share a cell. Also each cell's count in each set."""
     keys = np.random.default_rng(0).integers(2**63, size=len(sets), dtype=np.uint64)
     signatures = np.zeros(n_rows, dtype=np.uint64)
