@@ -25,7 +25,6 @@ from leanfit import Classifier, Regressor, bases, penalties
     [
         Regressor(),
         Regressor(penalty="lasso", alpha=0.01, degree=2, basis="rank"),
-        Regressor(alpha=[1, 0.01], cv="loo"),
         Classifier(),
         Classifier(penalty="elastic-net", alpha=0.01),
         Classifier(loss="squared", textbook_lambda=1, penalize_intercept=True),

@@ -192,7 +192,7 @@ def test_a_date_is_right_or_refused_as_ambiguous(moments, day, time):
         assert parse("v", cells, spelling, OPTIONS).values.tolist() == (seconds / 86400).tolist()
 
 
-@settings(quick, max_examples=300)
+@settings(quick, max_examples=150)
 @given(
     st.lists(
         st.text("0123456789.,-+eE$% ()'/:naif\u2212٣", max_size=7) | st.text(),

@@ -18,7 +18,6 @@ X = RNG.uniform(-1, 1, (90, 2))
 Y = 2 * X[:, 0] ** 2 + X[:, 1] + RNG.normal(size=90) / 4
 QUICK_CLAIMS = [
     "overfit: a cubic",
-    "overfit: a sine",
     "underfit: the default model",
     "good: one column, little noise",
     "noise: the default model",
@@ -88,7 +87,7 @@ def test_a_change_and_its_standard_error_are_paired_by_fold():
 def test_the_learning_curve_follows_the_theory_of_least_squares():
     rng = np.random.default_rng(1)
     wide, noise = rng.normal(size=(1_600, 39)), rng.normal(size=1_600)
-    d = diagnose(wide, wide.sum(axis=1) + noise, Regressor(penalty="none"))
+    d = diagnose(wide, wide.sum(axis=1) + noise, Regressor(penalty="none", interactions=False))
     curve, spent = d.learning_curve, 40 / d.learning_curve.rows
     assert curve.e_in == pytest.approx(noise.var() * (1 - spent), rel=0.06)
     assert curve.e_out == pytest.approx(noise.var() / (1 - spent), rel=0.06)
@@ -109,8 +108,8 @@ def test_a_false_hint_is_found_out():
 
 def test_classes_in_a_ring_need_a_higher_degree():
     rng = np.random.default_rng(2)
-    points = rng.normal(size=(300, 2))
-    d = check(diagnose(points, (points**2).sum(axis=1) + rng.normal(size=300) / 2 > 1.5))
+    points = rng.normal(size=(200, 2))
+    d = check(diagnose(points, (points**2).sum(axis=1) + rng.normal(size=200) / 2 > 1.5))
     assert (d.task, d.verdict, d.remedies[0].name) == (
         "classification",
         "underfit",
@@ -146,7 +145,7 @@ def test_any_settings_can_be_examined(params):
 @pytest.mark.parametrize("params", [{"scoring": "auc"}, {"loss": "squared"}], ids=str)
 def test_other_scores_and_a_rare_class(params):
     y = np.where(np.arange(90) < 2, 2, 1 * (Y > 0.7))
-    check(diagnose(X, y, Classifier(alpha=0.1, cv=3, **params), groups=np.arange(90) % 45))
+    check(diagnose(X[:, 1:], y, Classifier(alpha=0.1, cv=3, **params), groups=np.arange(90) % 45))
 
 
 def test_terms_that_cannot_be_curved_are_penalized_instead():

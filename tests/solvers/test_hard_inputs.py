@@ -16,6 +16,8 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from leanfit import Classifier, Regressor
+from leanfit.errors import ConvergenceWarning
+from leanfit.penalties import L1
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 ALPHAS = np.geomspace(0.3, 1e-5, 6)
@@ -161,3 +163,11 @@ def test_a_long_table_whose_fits_share_curvature_or_cannot(tails):
     objective = Objective(model, X, y)
     assert max(map(objective.violation, points(model), model.path_.alphas)) < 1e-4
     assert model.validation_.worst_gap <= model.tol
+
+
+def test_free_terms_that_separate_the_classes_leave_a_sound_grid():
+    X, y = draw("logistic", 40, 6, noise=0)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model = Classifier(penalty=L1([0] * 5 + [1]), cv=None).fit(X, y)
+    assert model.path_.alphas[0] > 1e-6
+    assert model.path_.gaps.max() <= model.tol

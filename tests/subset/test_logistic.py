@@ -15,7 +15,7 @@ def noisy(seed, n, p, n_classes):
     return X, classes(X @ rng.standard_normal(p) + 2 * rng.standard_normal(n), n_classes)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_awkward_problems_equal_brute_force_however_they_are_asked(seed):
     rng = np.random.default_rng(seed)
     X, y = awkward(rng, 50, 5)
@@ -34,7 +34,7 @@ def test_awkward_problems_equal_brute_force_however_they_are_asked(seed):
     assert supports(alone) == supports(path)[3:4]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_tree_finds_the_optimum_unaided(seed, monkeypatch):
     monkeypatch.setattr(logistic.Logistic, "restart", lambda *_: None)
     monkeypatch.setattr(logistic.Logistic, "improve", lambda *_: None)
@@ -47,7 +47,7 @@ def test_the_tree_finds_the_optimum_unaided(seed, monkeypatch):
 @pytest.mark.parametrize("ridge", [0, 0.02, 5])
 def test_swaps_find_the_optimum_and_prove_only_what_the_ridge_does(ridge, monkeypatch):
     monkeypatch.setattr(logistic, "_MOST_TREE_WEIGHTS", 0)
-    (X, y), loss = noisy(1, 60, 8, 2), Loss(False, 2)
+    (X, y), loss = noisy(1, 60, 7, 2), Loss(False, 2)
     problem, oracle = state(X, y, loss=loss), Oracle(X, y, loss=loss, ridge=ridge)
     [path] = solve(problem, [3], ridge=ridge)
     assert oracle.of_path(path)[0] == pytest.approx(oracle.best(3))

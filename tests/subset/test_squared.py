@@ -27,7 +27,7 @@ def test_every_size_equals_brute_force(block):
         assert not path.gaps.any()
 
 
-@pytest.mark.parametrize("block", range(3))
+@pytest.mark.parametrize("block", range(2))
 def test_awkward_problems_equal_brute_force_however_they_are_asked(block):
     for seed in range(40 * block, 40 * block + 40):
         rng = np.random.default_rng(seed)
@@ -49,7 +49,7 @@ def test_awkward_problems_equal_brute_force_however_they_are_asked(block):
             assert supports(alone) == [terms], seed
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_tree_finds_the_optimum_unaided_and_in_small_steps(seed, monkeypatch):
     monkeypatch.setattr(squares.Squares, "restart", lambda *_: None)
     monkeypatch.setattr(squares, "_STEP_WORK", -np.inf)

@@ -89,10 +89,10 @@ def minimize(
         entered, excess = _enter(model, size, alpha, state, slack, blur, np.bool_(True))
         quiet_rounds = 0 if entered else quiet_rounds + 1
     # Rounding in the slopes may hide a decrement, which is largest along the flattest direction.
-    flattest = np.inf
+    condition = 0.0
     for i in range(order[-1]):
-        flattest = min(flattest, state.factor[i, i])
-    return decrement + (_EPSILON * moved / flattest) ** 2 + excess * (1 + excess) * unit
+        condition = max(condition, model.curvature[order[i], order[i]] / state.factor[i, i] ** 2)
+    return decrement + condition * (_EPSILON * moved) ** 2 + excess * (1 + excess) * unit
 
 
 @kernel

@@ -14,6 +14,7 @@ from leanfit.kernels.steps import (
     extrapolate,
     forget,
     nominate,
+    penalty,
     search_line,
     weigh,
 )
@@ -106,6 +107,7 @@ def follow_path(
             is_factored = length == 1
             if not is_factored:
                 gap = max(gap, loss)
+            gap = min(gap, loss + alpha * penalty(terms, weights, step, 0.0))  # none is below 0
             is_stuck = is_fresh and (length == 0 or earlier / 2 < gap < 1e-14 * unit)
             is_stale = not targets.is_squared and (gap > _patience(size) * earlier or length < 1)
             if (

@@ -18,6 +18,7 @@ _ITERATIVE_RIDGE_POINTS = 30  # each has a weight on every term, and the curve i
 _BRIEF_POINTS_A_DECADE = 6
 _NOISE_FLOOR = 0.03  # times 1/√rows; on real tables the best alpha lay 2 to 5 times as high
 _RIDGE_HEADROOM = 100  # leaves an effective dimension of about 1/100
+_NOTHING_LEFT = 1e-12  # of the slopes, once free terms fit every row; then any alpha will do
 
 
 def default_alphas(solver: Solver) -> Floats:
@@ -50,15 +51,20 @@ def largest_alpha(solver: Solver) -> float:
     live = problem.live_terms(FINAL, regularizer)
     bounds = regularizer.strengths(problem.scaling.scale[FINAL])[0][live]
     is_free = bounds == 0
+
+    def entry_from(start: Path) -> float:
+        slopes = np.abs(_slopes(problem, start)).max(axis=0)[live]
+        return float((slopes[~is_free] / bounds[~is_free]).max(initial=0))
+
+    weights = np.zeros((1, problem.loss.n_outputs, 0))
+    plain = entry_from(problem.path(FINAL, np.zeros(1), live[:0], weights, np.zeros(1)))
     if is_free.any():
         factors = np.where(regularizer.factors == 0, 0, np.inf)
         only_free = Solver(problem.only(), replace(regularizer, l1_ratio=0, factors=factors))
-        start = only_free.solve(np.zeros((1, 1)))[FINAL]
-    else:
-        weights = np.zeros((1, problem.loss.n_outputs, 0))
-        start = problem.path(FINAL, np.zeros(1), live[:0], weights, np.zeros(1))
-    slopes = np.abs(_slopes(problem, start)).max(axis=0)[live]
-    return float((slopes[~is_free] / bounds[~is_free]).max(initial=0)) * (1 + 1e-12) or 1.0
+        entry = entry_from(only_free.solve(np.zeros((1, 1)))[FINAL])
+        if entry > _NOTHING_LEFT * plain:
+            return entry * (1 + 1e-7)  # the free terms' own fit is no closer than this
+    return plain * (1 + 1e-12) or 1.0
 
 
 def _variances(solver: Solver) -> Floats:

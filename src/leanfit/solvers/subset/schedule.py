@@ -103,7 +103,8 @@ def solve_subsets(
         progress.report("Searching subsets in each fold", fit / problem.n_fits)
         now = time.monotonic()
         until = now + (deadline - now) / (turns - (fit - 1) // threads)
-        return finish(fit, begun.pop(fit, None) or begin(fit, final.sizes), until)
+        search = begun.pop(fit) if fit in begun else begin(fit, final.sizes)
+        return finish(fit, search, until)
 
     now = time.monotonic()
     spare = deadline - now - turns * to_begin
