@@ -109,3 +109,12 @@ def test_memory_grows_in_step_with_rows_and_levels():
 
     peak(5_000)  # the first run also imports and compiles
     assert peak(20_000) < 5 * peak(5_000)
+
+
+@pytest.mark.parametrize("command", ["diagnose --report", "suspects --out"])
+def test_a_penaltys_file_is_an_input_too(command):
+    Path("gamma.csv").write_text("1,0\n0,1\n")
+    ran = leanfit(f"{command} gamma.csv t.csv --target y --drop u,colour,k --matrix gamma.csv")
+    assert ran.status == 2
+    assert "gamma.csv" in ran.err
+    assert Path("gamma.csv").read_text() == "1,0\n0,1\n"

@@ -1,10 +1,6 @@
 """`leanfit diagnose`: whether a model overfits, why, and what helps."""
 
-from typing import Annotated
-
-import typer
-
-from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
+from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Report, Verbose
 from leanfit.cli.model_flags import ModelFlags
 from leanfit.cli.speaking import print_json, print_notes, say
 
@@ -14,9 +10,7 @@ def diagnose(
     columns: ColumnFlags,
     model_flags: ModelFlags,
     reading: ReadFlags,
-    report: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write a report here, as one HTML page.")
-    ] = None,
+    report: Report = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:

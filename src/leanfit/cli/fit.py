@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
+from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Report, Verbose
 from leanfit.cli.model_flags import ModelFlags
 from leanfit.cli.speaking import say
 from leanfit.cli.streaming import StreamFlags
@@ -22,9 +22,7 @@ def fit(
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Save the model here, as JSON.")
     ] = None,
-    report: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write a report here, as one HTML page.")
-    ] = None,
+    report: Report = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:

@@ -22,6 +22,9 @@ Files = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Report = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write a report here, as one HTML page.")
+]
 Verbose = Annotated[
     bool, typer.Option("--verbose", help="Show progress even where there is no terminal.")
 ]

@@ -2,20 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from leanfit.errors import InputError
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from leanfit.lab.result import Result
-
 # Register `lab` with these, so that an unknown flag reaches the error that lists the known ones.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True, "allow_extra_args": True}
-_MOST_ROWS_PRINTED = 40
 
 
 def _setting(meaning: str, metavar: str = "N") -> Any:
@@ -49,6 +43,7 @@ def lab(
     """Rerun the experiments of the textbook Learning From Data."""
     from rich.console import Console
 
+    from leanfit.cli.lab_results import list_experiments, print_result
     from leanfit.lab import catalogue
     from leanfit.lab.settings import number
 
@@ -60,7 +55,7 @@ def lab(
     if experiment is None:
         if given or out:
             raise InputError(f"Name an experiment: all, {', '.join(catalogue.EXPERIMENTS)}.")
-        _list_experiments(console)
+        list_experiments(console)
         return
 
     if experiment == "all":
@@ -79,7 +74,7 @@ def lab(
                 results.append(catalogue.run(name, checked_seed, **settings))
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-        _print(console, results[-1], with_table=len(plan) == 1)
+        print_result(console, results[-1], with_table=len(plan) == 1)
     if not out:
         notes.print("Add --out DIR to write the figure and the whole table.")
         return
@@ -103,42 +98,3 @@ def _sort_out(words: list[str]) -> tuple[str | None, list[str]]:
             "with commas and no spaces, as in --degrees 2,10."
         )
     return (words[0] if words else None), []
-
-
-def _list_experiments(console: "Console") -> None:
-    from rich.table import Table
-    from rich.text import Text
-
-    from leanfit.lab.catalogue import EXPERIMENTS
-    from leanfit.lab.settings import as_flag
-
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for name, experiment in EXPERIMENTS.items():
-        flags = " ".join(as_flag(*setting) for setting in experiment.defaults.items())
-        abridged = re.sub(r"(=[^, ]+,[^, ]+)(,[^, ]+){4,}(,[^, ]+)", r"\1,…\3", flags)
-        table.add_row(name, Text.assemble(experiment.title, "\n", (abridged, "dim"), "\n"))
-    console.print(table)
-    console.print(
-        "Run one with: leanfit lab NAME --out DIR\nRun all with: leanfit lab all --out DIR"
-    )
-
-
-def _print(console: "Console", result: "Result", with_table: bool) -> None:
-    from rich import box
-    from rich.table import Table
-
-    console.print(f"{result.name}: {result.title}", style="bold")
-    console.print(result.text, end="\n\n")
-    rows = list(zip(*result.table.values(), strict=True))
-    if not with_table or len(rows) > _MOST_ROWS_PRINTED:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in result.table:
-        table.add_column(name, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row))
-    # At its natural width, since a table squeezed into a narrow terminal loses digits.
-    table.width = console.measure(table, options=console.options.update_width(1000)).maximum
-    console.print(table, crop=False)

@@ -73,15 +73,15 @@ def load(
     """All that a fit in memory needs, once the `outputs` are known to be writable."""
     model.check()
     source, roles = open_training(files, columns, reading)
-    check_outputs(outputs, source.paths)
+    check_outputs(outputs, [*source.paths, *model.paths])
     data = read_data(source, roles)
     return model.settings(roles, data), data
 
 
 def open_training(
-    files: Sequence[str], flags: ColumnFlags, reading: ReadFlags, keep: Sequence[str] = ()
+    files: Sequence[str], flags: ColumnFlags, reading: ReadFlags
 ) -> tuple[Source, Roles]:
-    """Only the start of each file is read. The columns in `keep` are also given as text."""
+    """Only the start of each file is read."""
     if flags.task not in _CLASSIFIES:
         tasks = filter(None, _CLASSIFIES)
         raise InputError(f"--task cannot be {flags.task!r}. {suggest(flags.task or '', tasks)}")
@@ -93,7 +93,7 @@ def open_training(
         categorical=tuple(name for name in labels if name is not None),
     )
     progress.report("Reading")
-    source = open_source(files, options, keep=keep)
+    source = open_source(files, options)
     named = _named_columns(source, flags)
     declared = source.resolve_all(flags.categorical or ())
     if classify is None and named["target"] in declared:

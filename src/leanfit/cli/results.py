@@ -7,7 +7,8 @@ import numpy as np
 from leanfit.cli.speaking import print_json, print_notes
 from leanfit.cli.testing import Tested
 from leanfit.model.model import Model
-from leanfit.show.summary import Summary, strict
+from leanfit.show.strict_json import strict
+from leanfit.show.summary import Summary
 from leanfit.show.text import counted, percent
 from leanfit.validation.scoring import mean_errors
 

@@ -1,7 +1,5 @@
 """`leanfit suspects`: the rows whose target looks wrong."""
 
-import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +7,7 @@ import typer
 
 from leanfit.cli.flags import ColumnFlags, Files, Json, ReadFlags, Verbose
 from leanfit.cli.model_flags import ModelFlags
-from leanfit.cli.speaking import print_json, print_notes, say
+from leanfit.cli.speaking import csv_output, print_json, print_notes, say
 from leanfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +41,6 @@ def suspects(
     with watching(verbose):
         settings, data = load(files, columns, model_flags, reading, {"--out": path})
 
-        from leanfit.atomic import writing
         from leanfit.remedies.suspects import suspects_of
         from leanfit.show.suspects import suspects_dict, suspects_screen, suspects_table
         from leanfit.show.terminal import print_page
@@ -54,7 +51,7 @@ def suspects(
     places = _places(found, data.table)
     if out is not None:
         table = suspects_table(found, places)
-        with nullcontext(sys.stdout) if path is None else writing(path) as file:
+        with csv_output(path) as file:
             CsvWriter(file, list(table)).write(list(table.values()))
     if as_json:
         print_json(suspects_dict(found, places))

@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 
 from leanfit.remedies.diagnosis import Diagnosis, Remedy
-from leanfit.show.summary import strict
+from leanfit.show.strict_json import strict
 from leanfit.show.terminal import as_text, columns, labelled, line, sections
 from leanfit.show.text import counted, figure, percent
 

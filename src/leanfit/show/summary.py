@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from leanfit.model.model import Model
 from leanfit.show.listings import subsets
+from leanfit.show.strict_json import strict
 from leanfit.show.wording import class_names
 
 
@@ -91,12 +91,3 @@ def expected_error(model: Model) -> tuple[float | None, tuple[float, float] | No
         return validated.e_out, validated.interval, validated.method
     method = f"{validated.scheme}: the error at this point, which validation did not choose"
     return float(validated.winner.errors[model.point]), None, method
-
-
-def strict(value: Any) -> Any:
-    """As strict JSON can hold it: with None for each undefined or infinite number."""
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

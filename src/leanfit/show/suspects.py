@@ -12,7 +12,7 @@ import numpy as np
 from rich.console import Group
 
 from leanfit.remedies.suspects import Suspects
-from leanfit.show.summary import strict
+from leanfit.show.strict_json import strict
 from leanfit.show.terminal import as_text, columns, labelled, line, sections
 from leanfit.show.text import counted, figure, short
 
