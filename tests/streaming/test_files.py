@@ -112,7 +112,8 @@ def test_all_the_rows_decide_the_task(rows, fit, target, task):
     found, wanted = fit(files, *words, *STREAMED), fit(files, *words)
     assert found["task"] == task
     assert_same_weights(found, wanted, 1e-5)
-    assert found["notes"][:-1] == wanted["notes"]
+    # Only a fit in memory counts a quantity's different values.
+    assert found["notes"][:-1] == [note for note in wanted["notes"] if "--task" not in note]
 
 
 def test_groups_and_a_test_file(rows, fit):
