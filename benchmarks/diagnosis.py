@@ -49,7 +49,7 @@ def timings():
         return True
     seconds = []
     for file, target in TIMED.items():
-        table = pd.read_csv(DATA / file, keep_default_na=False)
+        table = pd.read_csv(DATA / file, keep_default_na=False, na_values=[""])
         X, y = table.drop(columns=target), table[target]
         diagnose(X[::20], y[::20])  # loads the solvers
         start = time.perf_counter()
