@@ -171,3 +171,12 @@ def test_free_terms_that_separate_the_classes_leave_a_sound_grid():
         model = Classifier(penalty=L1([0] * 5 + [1]), cv=None).fit(X, y)
     assert model.path_.alphas[0] > 1e-6
     assert model.path_.gaps.max() <= model.tol
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "elastic-net"])
+@pytest.mark.parametrize("n_terms", [70, 100, 101])
+def test_either_side_of_the_change_from_moments_to_rows(penalty, n_terms):
+    rng = np.random.default_rng(n_terms)
+    X = rng.normal(size=(40, n_terms))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=len(X))
+    assert_certified(estimator("regression", penalty=penalty, alpha=ALPHAS, cv=FOLDS), X, y)

@@ -21,6 +21,7 @@ from leanfit.solvers.spectral import Method, Spectra
 from leanfit.solvers.working_set import solve_by_newton
 
 _MOST_GRAM_TERMS = 2_500
+_GRAM_TERMS_A_ROW = 2.5  # past this, moments save little time and cost more memory
 _MOST_FACTORED = 1_000  # weights, where a logistic ridge factors its Hessian at every alpha
 _SMALL = 1_000_000  # cells: sparse terms this few may be made dense, and dense ones stay in cache
 _MOST_COPIED = 30_000_000  # cells of a long table, of which Newton's method holds a copy a thread
@@ -34,6 +35,17 @@ def has_gram(problem: Problem) -> bool:
     if _is_large_sparse(design):
         return design.n_terms <= min(design.n_rows, _MOST_GRAM_TERMS // 2)
     return design.n_terms <= max(64, min(design.n_rows, _MOST_GRAM_TERMS))
+
+
+def _follows_gram(problem: Problem) -> bool:
+    """Whether the lasso works from moments, which still pays some way past the square case."""
+    if not problem.loss.is_squared:
+        return False
+    if has_gram(problem):
+        return True
+    design = problem.in_memory
+    most_terms = min(_GRAM_TERMS_A_ROW * design.n_rows, _MOST_GRAM_TERMS)
+    return design.n_terms <= most_terms and not _is_large_sparse(design)
 
 
 def has_spectrum(problem: Problem) -> bool:
@@ -99,8 +111,8 @@ class Solver:
         problem = self.problem
         regularizer = self.regularizer if is_penalized else self.spectra.regularizer
         if regularizer.l1_ratio:
-            is_gram = problem.loss.is_squared and has_gram(problem)
-            return partial(solve_from_gram if is_gram else _by_rows, problem, regularizer)
+            method = solve_from_gram if _follows_gram(problem) else _by_rows
+            return partial(method, problem, regularizer)
         if has_spectrum(problem) or regularizer.matrix is not None:
             if problem.loss.is_squared:
                 return self.spectra.solve_squared
