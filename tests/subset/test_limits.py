@@ -90,3 +90,22 @@ def test_a_hopeless_search_ends_by_itself():
     assert Oracle(X, y).of_path(path)[0] < Oracle(X, y).of_path(
         solve(state(X, y), [15], seconds=0)[0]
     )
+
+
+@pytest.mark.parametrize(("stall", "is_proved"), [(20, True), (40, False)])
+def test_a_tree_outlasts_one_stall_but_not_two(stall, is_proved):
+    steps = itertools.count()
+
+    def explore(record, node):
+        bound = max(0, next(steps) - stall) / 100
+        return [search.Node(node.roles, bound)] if bound < 1 else []
+
+    deadline = time.monotonic() + 1e4
+    objective = SimpleNamespace(candidates=range(9), deadline=deadline, explore=explore)
+    record = search.Record(3)
+    record.offer(1.0, (0, 1, 2))
+    tree = search._Tree(objective, record)
+    while tree.is_ready:
+        tree.seconds += 1e-3
+        tree.step()
+    assert record.is_proved == is_proved

@@ -20,6 +20,7 @@ from leanfit.threads import parallel_map, raise_if_stopped, thread_count
 
 _PATIENCE = 120  # restarts in a row that find nothing better
 _OUT_OF_REACH = 100  # times the time that is left
+_MOST_DOUBTS = 2  # before a tree is given up: its pace is uneven, so one review may mislead
 
 
 class Objective(ABC):
@@ -125,12 +126,12 @@ class _Tree(_Job):
         self._subsets = 0  # in the open and taken nodes
         self._steps = 0
         self._last_review = 0.0, 0, 0.0
-        self._is_hopeless = False
+        self._doubts = 0  # reviews in a row that saw no proof ahead
         self._push(Node(np.full(len(objective.candidates), FREE, np.int8), 0.0))
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._open) and not self._is_hopeless
+        return bool(self._open) and self._doubts < _MOST_DOUBTS
 
     def step(self) -> None:
         with self._lock:
@@ -157,7 +158,7 @@ class _Tree(_Job):
         heapq.heappush(self._open, (node.bound, -subsets, next(self._serials), node))
 
     def _review(self) -> None:
-        """Give up if, at the pace since half as many steps, no proof is anywhere near."""
+        """Doubt the tree if, at the pace since half as many steps, no proof is anywhere near."""
         seconds, subsets, floor = self._last_review
         self._last_review = self.seconds, self._subsets, self.record.floor
         if not subsets:
@@ -166,10 +167,11 @@ class _Tree(_Job):
         settled = (subsets - self._subsets) / subsets
         # The floor tends to rise by as much each time that the work doubles.
         doublings = math.log2(1 + _OUT_OF_REACH * left / self.seconds)
-        self._is_hopeless = (
+        is_far = (
             self.seconds - seconds > _OUT_OF_REACH * settled * left
             and self.record.gap >= doublings * (self.record.floor - floor)
         )
+        self._doubts = self._doubts + 1 if is_far else 0
 
 
 class Search:
