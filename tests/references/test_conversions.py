@@ -18,6 +18,9 @@ WEIGHTS = 1.0 + ROWS % 3
 N = WEIGHTS.sum()
 SPREAD = np.sqrt(np.cov(y, aweights=WEIGHTS, ddof=0))
 TIGHT = {"tol": 1e-11, "max_iter": 100_000}
+MIXED = {"l1_ratio": 0.4}
+if sk.LogisticRegression().l1_ratio is None:  # before version 1.8, the ratio alone is ignored
+    MIXED["penalty"] = "elasticnet"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ TIGHT = {"tol": 1e-11, "max_iter": 100_000}
             for target in (TWO, THREE)
         ),
         (
-            sk.LogisticRegression(C=0.2, l1_ratio=0.4, solver="saga", random_state=0, **TIGHT),
+            sk.LogisticRegression(C=0.2, solver="saga", random_state=0, **MIXED, **TIGHT),
             Classifier(penalty=Elastic(0.4), alpha=1 / (N * 0.2)),
             TWO,
         ),

@@ -47,7 +47,7 @@ def visit(browser, tmp_path):
     page, path, events = browser.new_page(offline=True), tmp_path / "report.html", []
     page.on("request", lambda request: events.append(request.url))
     page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", events.append)
+    page.on("pageerror", lambda error: events.append(error.message))
 
     def open_report(kind):
         if kind == "diagnosis":
