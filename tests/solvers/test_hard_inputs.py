@@ -67,6 +67,11 @@ def wide_noise(rng):
     return rng.normal(size=(20, 50))
 
 
+def wider_noise(rng):
+    """Too wide for moments, so that squared loss goes by the rows."""
+    return rng.normal(size=(20, 70))
+
+
 def wide_bits(rng):
     return rng.integers(2, size=(12, 30)) * 1.0
 
@@ -79,7 +84,7 @@ def parts_and_their_total(rng):
 @pytest.mark.parametrize("task", ["regression", "logistic"])
 @pytest.mark.parametrize("penalty", ["lasso", "elastic-net"])
 @pytest.mark.parametrize(
-    "columns", [full_one_hot_sets, wide_noise, wide_bits, parts_and_their_total]
+    "columns", [full_one_hot_sets, wide_noise, wider_noise, wide_bits, parts_and_their_total]
 )
 def test_an_entering_term_that_depends_on_the_active_ones(columns, penalty, task):
     rng = np.random.default_rng(0)
@@ -176,7 +181,5 @@ def test_free_terms_that_separate_the_classes_leave_a_sound_grid():
 @pytest.mark.parametrize("penalty", ["lasso", "elastic-net"])
 @pytest.mark.parametrize("n_terms", [70, 100, 101])
 def test_either_side_of_the_change_from_moments_to_rows(penalty, n_terms):
-    rng = np.random.default_rng(n_terms)
-    X = rng.normal(size=(40, n_terms))
-    y = X[:, :3].sum(axis=1) + rng.normal(size=len(X))
+    X, y = draw("regression", 40, n_terms)
     assert_certified(estimator("regression", penalty=penalty, alpha=ALPHAS, cv=FOLDS), X, y)
