@@ -15,21 +15,21 @@ _REMAINDER_SERIES = tuple(1 / math.factorial(power) for power in range(8, 1, -1)
 LOG_2 = math.log(2)
 _MANTISSA = (1 << 52) - 1
 _ONE = 1023 << 52
+_BIAS = 2.0**52 + 1023  # added to a whole number, it leaves an exponent's field in the last bits
 
 
 def exp(x: float) -> float:
     """Return `e ** x`, with x clipped so that the result is finite and positive."""
-    x = x if x > -LARGEST_EXPONENT else -LARGEST_EXPONENT
-    x = x if x < LARGEST_EXPONENT else LARGEST_EXPONENT
-    biased = np.int32(x * (1 / LOG_2) + 1023.5)
-    rest = x - np.int32(biased - 1023) * LOG_2
+    x = min(LARGEST_EXPONENT, max(-LARGEST_EXPONENT, x))
+    whole = np.rint(x * (1 / LOG_2))
+    rest = x - whole * LOG_2
     square = rest * rest
     fourth = square * square
     high = _cubic(_EXP[8:12], rest, square) + fourth * _EXP[12]
     series = _cubic(_EXP[:4], rest, square) + fourth * (
         _cubic(_EXP[4:8], rest, square) + fourth * high
     )
-    return series * np.int64(np.int64(biased) << 52).view(np.float64)
+    return series * np.int64(np.float64(whole + _BIAS).view(np.int64) << 52).view(np.float64)
 
 
 def log(x: float) -> float:

@@ -23,11 +23,13 @@ def _evaluate(
     # The first rows of the residual serve as scratch until the end.
     largest, others, own = residual[0], residual[1], residual[2]
     for i in range(n_rows):
-        largest[i], others[i], own[i] = -np.inf, 0.0, 0.0
+        largest[i], others[i], own[i], losses[i] = -np.inf, 0.0, 0.0, 0.0
+    # Sums take the place of choices, which would be compiled to slow masked stores.
     for k in range(n_classes):
         for i in range(n_rows):
-            value, most, known = predictor[k, i], largest[i], losses[i]
-            largest[i], losses[i] = value if value > most else most, value if y[i] == k else known
+            value = predictor[k, i]
+            largest[i] = max(largest[i], value) + 0.0
+            losses[i] += value if y[i] == k else 0.0
     for k in range(n_classes):
         for i in range(n_rows):
             curvature[k, i] = exp(predictor[k, i] - largest[i])
@@ -43,18 +45,15 @@ def _evaluate(
         losses[i] = largest[i] - losses[i] + log_1p(excess)
     for i in range(n_rows):
         largest[i] = 1 / (others[i] + own[i])
-    for k in range(n_classes):
+    for k in range(2, n_classes):
         for i in range(n_rows):
-            curvature[k, i] *= largest[i]
+            share, rest = curvature[k, i] * largest[i], others[i] * largest[i]
+            curvature[k, i], residual[k, i] = share, rest if y[i] == k else -share
     for i in range(n_rows):
-        largest[i] *= others[i]
-    for k in range(1, n_classes):
-        for i in range(n_rows):
-            rest, share = largest[i], curvature[k, i]
-            residual[k, i] = rest if y[i] == k else -share
-    for i in range(n_rows):
-        rest, share = largest[i], curvature[0, i]
-        largest[i] = rest if y[i] == 0 else -share
+        rest = others[i] * largest[i]
+        first, second = curvature[0, i] * largest[i], curvature[1, i] * largest[i]
+        curvature[0, i], largest[i] = first, rest if y[i] == 0 else -first
+        curvature[1, i], others[i] = second, rest if y[i] == 1 else -second
 
 
 def _hessian_product(curvature: Floats, change: Floats, out: Floats) -> None:
@@ -63,7 +62,8 @@ def _hessian_product(curvature: Floats, change: Floats, out: Floats) -> None:
     origin, mean = np.zeros(n_rows), np.zeros(n_rows)
     for k in range(n_classes):
         for i in range(n_rows):
-            origin[i] = change[k, i] if curvature[k, i] > 0.5 else origin[i]
+            value = change[k, i]
+            origin[i] += value if curvature[k, i] > 0.5 else 0.0
     for k in range(n_classes):
         for i in range(n_rows):
             out[k, i] = curvature[k, i] * (change[k, i] - origin[i])
