@@ -11,7 +11,16 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints
 from leanfit.compiler import inner_kernel, kernel
-from leanfit.simd import LANES, add_scaled, load, store, transpose_square, zero_lines, zeros
+from leanfit.simd import (
+    LANES,
+    add_scaled,
+    any_lane,
+    load,
+    store,
+    transpose_square,
+    zero_lines,
+    zeros,
+)
 
 TILE_ROWS = 256
 OVERRUN = 3  # `multiply_lines` fills four lines at a time
@@ -40,6 +49,14 @@ class Tile(NamedTuple):
     indices: Ints
     values: Floats
     lines: Floats  # scratch, a line for each row
+
+
+class Packed(NamedTuple):
+    """Coefficients in groups of `LANES` vectors, without the dense terms that a group lacks."""
+
+    lines: Floats  # by group: for the compressed terms, and then for `terms`
+    terms: Ints  # by group: the dense terms that it has, and then -1
+    stride: int  # from one of a group's vectors to the next
 
 
 @kernel
@@ -79,18 +96,28 @@ def zeros_by_row(count: int) -> Floats:
 
 
 @kernel
-def pack(parts: Parts, tile: Tile, centre: Floats, coef: Floats) -> Floats:
+def pack(parts: Parts, tile: Tile, centre: Floats, coef: Floats, stride: int) -> Packed:
     """Lay out coefficients. The centre of the compressed terms goes into the intercept."""
-    out, n_sparse = zero_vectors(len(coef), tile), tile.n_sparse
+    n_sparse, width = tile.n_sparse, len(tile.centre) + 1
+    lines = zero_vectors(-(-len(coef) // (stride * LANES)) * stride * LANES, tile)
     for v in range(len(coef)):
-        own, intercept = out[v // LANES, v % LANES :], coef[v, -1]
+        point, k = divmod(v, stride)
+        own, intercept = lines[point // LANES * stride + k, point % LANES :], coef[v, -1]
         for j, term in enumerate(parts.sparse_terms):
             own[j * LANES] = coef[v, term]
             intercept -= coef[v, term] * centre[term]
         for j, term in enumerate(parts.dense_terms):
             own[(n_sparse + j) * LANES] = coef[v, term]
         own[len(centre) * LANES] = intercept
-    return out
+    terms = np.zeros((len(lines), width + 1), np.int64)
+    for group in range(len(lines)):
+        own, count = lines[group], 0
+        for j in range(width):
+            line, terms[group, count] = load(own, n_sparse + j), j
+            store(own, n_sparse + count, line)
+            count += any_lane(~(line == 0))
+        terms[group, count] = -1
+    return Packed(lines, terms, stride)
 
 
 @inner_kernel
@@ -133,27 +160,42 @@ def multiply_lines(
 
 
 @inner_kernel
-def predict_tile(tile: Tile, count: int, coef: Floats, out: Floats) -> None:
-    """Fill `out`, which is from `zeros_by_row`, with the rows' linear predictors."""
+def predict_tile(tile: Tile, count: int, coef: Packed, out: Floats) -> None:
+    """Fill `out`, which has room for whole groups of vectors, with the rows' linear predictors."""
     rows, dense, centre, n_sparse, starts, indices, values, sums = tile
-    width, count = len(centre) + 1, -(-count // 4) * 4
-    for group in range(len(coef)):
-        lines = coef[group]
-        for i in range(count):
+    step, count, stride = np.uint64(len(centre) + 1 + OVERRUN), -(-count // 4) * 4, coef.stride
+    for group in range(len(coef.lines)):
+        lines, terms = coef.lines[group], coef.terms[group]
+        for i in range(count if n_sparse else 0):
             total, row = zeros(), rows[i]
             if len(values):
                 for at in range(starts[row], starts[row + np.uint64(1)]):
                     total = add_scaled(total, values[at], load(lines, indices[at]))
-            elif n_sparse:
+            else:
                 for at in range(starts[row], starts[row + np.uint64(1)]):
                     total += load(lines, indices[at])
             store(sums, i, total)
-        own = lines[n_sparse * LANES :]
-        multiply_lines(dense, width + OVERRUN, np.int64(1), count, width, own, sums)
+        for i in range(0, count, 4):
+            a = b = c = d = zeros()
+            if n_sparse:
+                a, b, c, d = load(sums, i), load(sums, i + 1), load(sums, i + 2), load(sums, i + 3)
+            k = 0
+            while terms[k] >= 0:  # a counted loop is unrolled, and then runs out of registers
+                line, at = load(lines, n_sparse + k), np.uint64(i) * step + np.uint64(terms[k])
+                a = add_scaled(a, dense[at], line)
+                b = add_scaled(b, dense[at + step], line)
+                c = add_scaled(c, dense[at + step + step], line)
+                d = add_scaled(d, dense[at + step + step + step], line)
+                k += 1
+            store(sums, i, a)
+            store(sums, i + 1, b)
+            store(sums, i + 2, c)
+            store(sums, i + 3, d)
         for lane in range(0, LANES, 4):
-            first = (group * LANES + lane) * TILE_ROWS
+            first = ((group // stride * LANES + lane) * stride + group % stride) * TILE_ROWS
             for i in range(0, count, 4):
-                transpose_square(sums, (i * LANES + lane, LANES), out, (first + i, TILE_ROWS))
+                written = first + i, stride * TILE_ROWS
+                transpose_square(sums, (i * LANES + lane, LANES), out, written)
 
 
 @inner_kernel
@@ -192,7 +234,7 @@ def fill_lines(by_row: Floats, count: int, lines: Floats) -> None:
 def predict(parts: Parts, centre: Floats, coef: Floats, out: Floats) -> None:
     """Write the linear predictor of every row, as vectors × rows."""
     tile, n_rows = empty_tile(parts, centre), len(parts.dense)
-    packed, own = pack(parts, tile, centre, coef), zeros_by_row(len(coef))
+    packed, own = pack(parts, tile, centre, coef, np.int64(1)), zeros_by_row(len(coef))
     for first in range(0, n_rows, TILE_ROWS):
         count = min(TILE_ROWS, n_rows - first)
         for i in range(count):

@@ -22,6 +22,7 @@ from leanfit.losses.kernels import (
 from leanfit.problem.kernels.grams import Sums, add_group, add_one, finish, zero_sums
 from leanfit.problem.kernels.tiles import (
     TILE_ROWS,
+    Packed,
     Parts,
     Tile,
     correlate_tile,
@@ -71,11 +72,15 @@ def sum_points(
 
     The rows are `members`, or all if that is empty. Each stretch of them, up to a place in `ends`,
     gets its own `hessians`: a block for each point that has one, and each pair of outputs k ≤ l.
+    Where those are too many for `hessians`, it gets the pairs k < l, as `assemble` can take them.
     """
     n_outputs = len(neg_gradients) // len(shares)
     tile, own, usual = empty_tile(parts, centre), _empty_run(), _usual_shares(shares)
-    packed, sums = pack(parts, tile, centre, coef), zero_vectors(len(neg_gradients), tile)
-    predictors, weighted = zeros_by_row(len(coef)), zeros_by_row(len(neg_gradients))
+    # In one output the points use much the same few terms, so that is the group, if they fill it.
+    is_full = -(len(coef) // n_outputs) % LANES * n_outputs * 4 <= len(coef)
+    packed = pack(parts, tile, centre, coef, n_outputs if is_full else 1)
+    predictors, weighted = zeros_by_row(len(packed.lines) * LANES), zeros_by_row(len(neg_gradients))
+    sums = zero_vectors(len(neg_gradients), tile)
     farthest, held = zeros_by_row(len(shares)), zeros_by_row(np.int64(LANES))
     scratch, n_sets = zeros_by_row(5 * n_outputs + 2), hessians.shape[1]
     by_point = predictors[: len(coef)].reshape(-1, n_outputs, TILE_ROWS)
@@ -122,6 +127,10 @@ def _add_points(
     weights, losses, rest = scratch[0], scratch[1], scratch[2 + 3 * n_outputs :]
     residual, curvature = scratch[2 : 2 + n_outputs], scratch[2 + n_outputs : 2 + 2 * n_outputs]
     at_anchor = scratch[2 + 2 * n_outputs : 2 + 3 * n_outputs]  # the curvature at point `known`
+    n_hessians = 0
+    for point in range(len(shares)):
+        n_hessians += roles[point, HAS_HESSIAN]
+    skipped = n_outputs * (n_outputs + 1) // 2 * n_hessians > n_sets
     for point in range(len(shares)):
         fitted = Fitted(predictors[point], losses, residual, curvature)
         fill_fitted(loss, own.y, fitted)
@@ -130,7 +139,7 @@ def _add_points(
         for k in range(1, n_outputs):
             _weigh(weights, residual[k], weighted[point * n_outputs + k])
         if roles[point, HAS_HESSIAN]:
-            given = tile, count, n_sets, products
+            given = skipped, tile, count, n_sets, products
             done = _add_hessian(loss, weights, curvature, rest, held, done, *given)
         anchor, start = roles[point, ANCHOR], roles[point, START]
         if anchor != point:
@@ -151,6 +160,7 @@ def _add_hessian(
     scratch: Floats,
     held: Floats,
     done: int,
+    skipped: bool,
     tile: Tile,
     count: int,
     n_sets: int,
@@ -164,12 +174,12 @@ def _add_hessian(
     unit, row = scratch[:n_outputs], scratch[n_outputs : 2 * n_outputs]
     for k in range(n_outputs if n_outputs > 1 else 0):
         fill(unit[k], 0.0)
-    for k in range(n_outputs):
+    for k in range(n_outputs - skipped):
         if n_outputs > 1:
             fill(unit[k], 1.0)
             hessian_product(loss, curvature, unit, row)
             fill(unit[k], 0.0)
-        for other in range(k, n_outputs):
+        for other in range(k + skipped, n_outputs):
             _weigh(weights, row[other] if n_outputs > 1 else curvature[0], held[done % LANES])
             done += 1
             if n_sets == 1:
@@ -181,11 +191,16 @@ def _add_hessian(
 
 @inner_kernel
 def assemble(blocks: Floats, unit: Floats, out: Floats) -> None:
-    """Write one point's `blocks` as a whole Hessian, with each term multiplied by its `unit`."""
+    """Write one point's `blocks` as a whole Hessian, with each term multiplied by its `unit`.
+
+    If no output's own block is among them, it is minus the sum of its blocks with the others. That
+    holds where the loss does not see a shift of all the outputs.
+    """
     width, pair = blocks.shape[1], 0
     n_outputs = len(out) // width
+    skipped = n_outputs * (n_outputs + 1) // 2 > len(blocks)
     for k in range(n_outputs):
-        for other in range(k, n_outputs):
+        for other in range(k + skipped, n_outputs):
             for a in range(width):
                 source, above = blocks[pair, a], out[k * width + a, other * width :]
                 below = out[other * width + a, k * width :]
@@ -194,6 +209,14 @@ def assemble(blocks: Floats, unit: Floats, out: Floats) -> None:
                 for b in range(width):
                     below[b] = above[b]
             pair += 1
+        for a in range(width if skipped else 0):
+            row = out[k * width + a]
+            own = row[k * width : (k + 1) * width]
+            fill(own, 0.0)
+            for other in range(n_outputs):
+                part = row[other * width :]
+                for b in range(width if other != k else 0):
+                    own[b] -= part[b]
 
 
 @kernel
@@ -203,7 +226,7 @@ def _empty_run() -> Run:
 
 
 @inner_kernel
-def _predict(run: Run, tile: Tile, count: int, coef: Floats, own: Run, predictors: Floats) -> None:
+def _predict(run: Run, tile: Tile, count: int, coef: Packed, own: Run, predictors: Floats) -> None:
     """Copy the tile's part of `run` to `own`, padded with rows of no weight, and predict it."""
     y, sample_weight, row_blocks, offset = run
     for i in range(TILE_ROWS):
@@ -276,8 +299,8 @@ def _widen(predictor: Floats, anchor: Floats, weights: Floats, ends: Floats, out
     for k in range(1, len(anchor)):
         own, other = predictor[k], anchor[k]
         for i in range(TILE_ROWS):
-            move, least, most = own[i] - other[i], low[i], high[i]
-            low[i], high[i] = move if move < least else least, move if move > most else most
+            move = own[i] - other[i]
+            low[i], high[i] = min(low[i], move) + 0.0, max(high[i], move) + 0.0  # as in `_raised`
     for i in range(TILE_ROWS):
         out[i] = _raised(out[i], abs(high[i] - low[i]), weights[i])
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from leanfit.problem.problem import Problem
 from leanfit.simd import LANES
+from leanfit.solvers.proximal_newton.passes import n_pairs
 
 _OVERHEAD = 1.2e6  # of a pass, in Python
 _CACHE = 2e6  # bytes
@@ -17,6 +18,7 @@ class Costs(NamedTuple):
     """Vectors are multiplied by the rows a group of `LANES` at a time, however few are in it."""
 
     n_outputs: int
+    n_pairs: int  # blocks of a Hessian that are summed
     gradient: float  # of one fit's part in a full pass
     reading: float  # of a whole pass
     evaluation: float  # of the loss at one point
@@ -51,7 +53,7 @@ class Costs(NamedTuple):
         return self.own_hessians(n_fits) > max(2 * self.shared_hessian, steps)
 
     def _summing(self, count: int) -> float:
-        n_sets = count * self.n_outputs * (self.n_outputs + 1) // 2
+        n_sets = count * self.n_pairs
         weighing = count * (self.n_outputs - 1) * self.evaluation / 3
         if n_sets == 1:
             return self.lone_pair_products
@@ -70,6 +72,7 @@ class Costs(NamedTuple):
         factor = size**3 / 25 + 10 * size**2
         return cls(
             n_outputs,
+            n_pairs(problem.loss),
             reading / n_slots + evaluation + 3 * products * n_outputs / LANES,
             reading,
             evaluation,

@@ -10,7 +10,7 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints
 
-_MOST_POINTS = 4
+_MOST_POINTS = 3  # a cubic would magnify the points' own errors by more than it gains
 _REACH = 1.3  # in the logarithm of alpha: farther points say little
 
 

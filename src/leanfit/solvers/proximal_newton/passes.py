@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class Sums(NamedTuple):
     drifts: Floats
     neg_gradients: Floats
     own_hessians: Floats  # of the points whose roles ask for one
-    shared_hessians: Floats  # by `Pass.shared`, and then by fit
+    shared_hessians: Floats  # by row block, and then by `Pass.shared`
 
     def merged(self, other: Sums) -> Sums:
         total = Sums(*map(np.add, self, other))
@@ -51,7 +52,7 @@ class Pass:
         run = passes.Run(*map(read_only, (rows.y, rows.sample_weight, row_blocks, offset)))
         given = rows.X.parts, run, self.centre, compiled(self.loss, self.farthest_move)
         n_outputs, width = self.loss.n_outputs, len(self.centre) + 1
-        shape = (n_outputs * (n_outputs + 1) // 2, width, width)
+        shape = (n_pairs(self.loss), width, width)
 
         def summed(
             points: Floats, shares: Floats, roles: Ints, members: Ints, ends: Ints
@@ -66,17 +67,21 @@ class Pass:
 
         asked = self.points, self.shares[self.fits], self.roles
         figures, neg_gradients, own = summed(*asked, _ALL_ROWS, np.array([len(rows)]))
-        shared = np.empty((0, len(self.shares), *shape))
+        n_blocks = self.shares.shape[1]
+        shared = np.empty((n_blocks, 0, *shape))
         if count := len(self.shared):  # a row block is summed once, for all that train on it
-            n_blocks = self.shares.shape[1]
             members = np.argsort(row_blocks.astype(np.min_scalar_type(n_blocks)), kind="stable")
             ends = np.bincount(row_blocks, minlength=n_blocks).cumsum()
             roles = np.array([(point, -1, True) for point in range(count)])
             asked = self.points[self.shared], np.ones((count, n_blocks)), roles
-            pooled = self.shares @ summed(*asked, members, ends)[2].reshape(n_blocks, -1)
-            shared = pooled.reshape(-1, count, *shape).swapaxes(0, 1)
+            shared = summed(*asked, members, ends)[2].reshape(n_blocks, count, *shape)
         losses, divergences, drifts = figures
         return Sums(losses, divergences, drifts, neg_gradients, own.reshape(-1, *shape), shared)
+
+
+def n_pairs(loss: Loss) -> int:
+    """Return how many blocks of a Hessian are summed, one for each pair of outputs."""
+    return math.comb(loss.n_outputs + (not loss.is_shift_invariant), 2)
 
 
 def term_sizes(rows: Rows, centre: Floats) -> Floats:

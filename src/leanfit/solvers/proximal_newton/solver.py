@@ -9,6 +9,7 @@ import numpy as np
 
 from leanfit import progress
 from leanfit.arrays import Floats, Ints
+from leanfit.losses import Loss
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
@@ -19,7 +20,7 @@ from leanfit.solvers.kernels.passes import assemble
 from leanfit.solvers.proximal_newton.costs import Costs
 from leanfit.solvers.proximal_newton.history import History
 from leanfit.solvers.proximal_newton.passes import Pass, Sums, term_sizes
-from leanfit.solvers.proximal_newton.window import Slot, renewals
+from leanfit.solvers.proximal_newton.window import Slot, Tenure, renewals
 from leanfit.threads import parallel_map, raise_if_stopped, thread_count
 
 MOST_PASSES = 100  # for one window of alphas; a loss with a corner gets five times as many
@@ -28,6 +29,7 @@ _MOST_HELD = 2e7  # numbers, in the Hessians of a window of several alphas
 _QUICKLY_FACTORED = 200  # coefficients
 _LEAST_TOL = 1e-15
 _NO_ALPHA = 1e-300
+_ROUNDING = 1e-8  # the share by which a Hessian, with its factor, is allowed to be off
 _CYCLES_TO_WATCH = 1e7  # above this, even one core works in a thread, so that Ctrl-C is seen
 _CYCLES_TO_SHARE = 1.2e6  # below this, waking a thread costs more than it saves
 
@@ -43,7 +45,7 @@ class ProximalNewton(Method):
 
     The divergence is summed in the next pass. A self-concordant loss seldom needs that pass: if no
     row's predictor is farther than t from its anchor, the divergence is at most
-    `e^t (e^t - 1)² δᵀ Zᵀ D Z δ`.
+    a little more than `2 sinh²(t / 2) δᵀ Zᵀ D Z δ`, as `_gap_factors` works out.
 
     Each `Slot` holds one fit at one alpha, and `renewals` decides when it gets a new Hessian.
     """
@@ -96,6 +98,7 @@ class ProximalNewton(Method):
         n_slots = self._window * n_fits
         self._penalty.reserve(n_slots)
         self._costs, self._history = Costs.of(problem, n_slots), History(n_fits, size)
+        self._tenure = Tenure()
         self._fits = np.tile(np.arange(n_fits), self._window)
         self._unit = np.tile(np.column_stack([unit, np.ones(n_fits)]), (self._window, n_outputs))
         self._models = Models(
@@ -127,6 +130,7 @@ class ProximalNewton(Method):
         coef, gaps = np.empty((n_points, *unit.shape)), np.empty((n_points, n_fits))
         for first in range(0, n_points, self._window):
             own = slice(first, first + self._window)
+            self._tenure.begin_alpha(n_points - first if self._window == 1 else 0)
             found, found_gaps = self._solve_window(alphas.T[own].ravel())
             coef[own], gaps[own] = found.reshape(coef[own].shape), found_gaps.reshape(-1, n_fits)
             progress.report("Fitting", first / n_points)
@@ -194,7 +198,7 @@ class ProximalNewton(Method):
         models, trial, problem, costs = self._models, self._trial, self.problem, self._costs
         places = np.array([slot.place for slot in slots])
         if problem.loss.is_self_concordant:
-            anchors, shared = renewals(slots, costs, problem.n_fits)
+            anchors, shared = renewals(slots, costs, problem.n_fits, self._tenure)
         else:  # one step can change a row's curvature by any factor
             anchors, shared = [-1 if one.wants_check else at for at, one in enumerate(slots)], []
         request = self._request(slots, places, anchors, shared)
@@ -217,11 +221,16 @@ class ProximalNewton(Method):
         ]
         for at, blocks in zip(own, sums.own_hessians, strict=True):
             if is_better[at]:
-                self._adopt([slots[at]], blocks[None], request.points[at])
-        for at, by_fit in zip(shared, sums.shared_hessians, strict=True):
+                self._assemble(slots[at], blocks)
+                self._adopt([slots[at]], request.points[at])
+        for number, at in enumerate(shared):
             if is_better[at]:
                 first = slots[at].place // problem.n_fits * problem.n_fits
-                self._adopt(self._slots[first : first + problem.n_fits], by_fit, request.points[at])
+                takers = self._slots[first : first + problem.n_fits]
+                self._pool(takers, sums.shared_hessians[:, number])
+                self._adopt(takers, request.points[at])
+                self._tenure.restart()
+        self._tenure.spend(len(slots) * costs.step(len(slots)))
 
         moving, gaps = [], (sums.divergences + trial.gaps[places]).tolist()
         for at, (slot, loss) in enumerate(zip(slots, sums.losses.tolist(), strict=True)):
@@ -265,14 +274,25 @@ class ProximalNewton(Method):
         given = self.problem.loss, self._centre, self._shares, np.concatenate(points)
         return Pass(*given, self._fits[places], np.array(roles), shared, move)
 
-    def _adopt(self, takers: list[Slot], by_taker: Floats, anchor: Floats) -> None:
-        """Give each of these slots its blocks, which were summed at one anchor, as its Hessian."""
-        for slot, blocks in zip(takers, by_taker, strict=True):
-            assemble(blocks, self._unit[slot.place], self._models.hessians[slot.place])
-            if self._shifts is not None:
-                rows, columns = self._shifts
-                hessian = self._models.hessians[slot.place]
-                hessian[rows, columns] += hessian[rows, rows].mean(axis=1, keepdims=True)
+    def _assemble(self, slot: Slot, blocks: Floats) -> None:
+        hessian = self._models.hessians[slot.place]
+        assemble(blocks, self._unit[slot.place], hessian)
+        if self._shifts is not None:
+            rows, columns = self._shifts
+            hessian[rows, columns] += hessian[rows, rows].mean(axis=1, keepdims=True)
+
+    def _pool(self, takers: list[Slot], by_row_block: Floats) -> None:
+        """Give each fit the Hessian of the row blocks that it trains on."""
+        flat, shape = by_row_block.reshape(len(by_row_block), -1), by_row_block.shape[1:]
+
+        def pool(fit: int) -> None:
+            self._assemble(takers[fit], (self._shares[fit] @ flat).reshape(shape))
+
+        parallel_map(pool, range(len(takers)), len(takers) * flat.size / 4)
+
+    def _adopt(self, takers: list[Slot], anchor: Floats) -> None:
+        """Note that these slots have new Hessians, which were summed at one anchor."""
+        for slot in takers:
             self._models.is_new[slot.place], self._anchors[slot.place] = True, anchor
             slot.anchor, slot.waste = self._n_anchors, 0.0
         self._n_anchors += 1
@@ -318,17 +338,30 @@ class ProximalNewton(Method):
         decrements = np.fmin(np.abs((steps * changes).sum(axis=1)), np.inf)
         moves = (steps * self._reach[places]).reshape(len(slots), loss.n_outputs, -1)
         reaches = np.sqrt(np.square(moves).sum(axis=2).max(axis=1)) * min(loss.n_outputs, 2)
-        growths = np.exp((drifts + reaches) * (not loss.is_quadratic))
-        figures = (one.tolist() for one in (decrements, reaches, growths, trial.gaps[places]))
-        for slot, renewed, *own in zip(slots, is_renewed, *figures, strict=True):
-            decrement, reach, growth, inexact = own
-            # Beyond this the dual may leave its domain, and only a pass can tell.
-            is_bounded = loss.is_self_concordant and min(growth - 1, 2) * growth * reach <= 1
-            excess = growth - 1 + 1e-8
-            factor = growth * excess * excess if is_bounded else math.inf
+        factors = _gap_factors(loss, drifts, reaches)
+        figures = (one.tolist() for one in (decrements, factors, trial.gaps[places]))
+        for slot, renewed, decrement, factor, inexact in zip(
+            slots, is_renewed, *figures, strict=True
+        ):
             if (gap := factor * decrement + inexact) <= slot.goal:
                 slot.gap, slot.is_open = gap, False
             slot.plan(decrement, factor, renewed)
+
+
+def _gap_factors(loss: Loss, drifts: Floats, reaches: Floats) -> Floats:
+    """Return what a step's Newton decrement is multiplied by to bound its divergence.
+
+    No row's predictor starts farther than `drifts` from its anchor, or moves beyond `reaches`.
+    Where its curvature is x times the anchor's, the dual misses its residual by a chi-squared
+    distance of `(x - 1)² / x` times its part of the decrement. The divergence is half of that,
+    to second order in the `share` of the curvature by which it misses.
+    """
+    if loss.is_quadratic or not loss.is_self_concordant:
+        return np.full(len(drifts), _ROUNDING**2 if loss.is_quadratic else np.inf)
+    farthest, growth = drifts + reaches + _ROUNDING, np.exp(reaches)
+    share = 1.5 * reaches * growth * np.expm1(farthest)
+    # Beyond a share of 1 the dual may leave the conjugate's domain, and only a pass can tell.
+    return np.where(share <= 1, 2 * (1 + share) * growth * np.sinh(farthest / 2) ** 2, np.inf)
 
 
 def _shifts(problem: Problem, regularizer: Regularizer) -> tuple[Ints, Ints] | None:

@@ -6,7 +6,7 @@ There are about a dozen, so plain floats serve them quicker than arrays would.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
 from leanfit.solvers.proximal_newton.costs import Costs
@@ -14,6 +14,7 @@ from leanfit.solvers.proximal_newton.costs import Costs
 _FRESH_CONTRACTION = 1e-3  # of the Newton decrement, in a step with a new Hessian
 _USUAL_CONTRACTION = 0.02  # is expected until one has been seen
 _FIRST_DAMPING, _LEAST_DAMPING = 1e-2, 1e-3  # of the null fit's curvature
+_RECENT = 2  # alphas, whose mean cost is expected of the next
 _LITTLE_WASTE, _HOPELESS = 0.2, 1e3  # in steps; the latter gets any Hessian renewed
 
 
@@ -86,7 +87,38 @@ class Slot:
         self.decrement, self.n_steps = decrement, self.n_steps + 1
 
 
-def renewals(slots: list[Slot], costs: Costs, n_fits: int) -> tuple[list[int], list[int]]:
+@dataclass
+class Tenure:
+    """The cost of the steps at each alpha that the fits' shared anchor has served."""
+
+    spent: list[float] = field(default_factory=list)
+    left: int = 0  # alphas that are known to be still to solve
+
+    def begin_alpha(self, left: int) -> None:
+        self.spent.append(0.0)
+        self.left = left
+
+    def spend(self, cost: float) -> None:
+        self.spent[-1] += cost
+
+    def restart(self) -> None:
+        self.spent = [0.0]
+
+    def is_over(self, price: float) -> bool:
+        """Return whether an alpha now costs more than the mean, with the anchor's price in that.
+
+        To renew just then makes the mean least, unless the path ends too soon to repay the price.
+        """
+        *past, current = self.spent
+        if current or len(past) < _RECENT:
+            return False
+        recent = sum(past[-_RECENT:]) / _RECENT
+        return min(len(past) * recent - sum(past), self.left * (recent - min(past))) >= price
+
+
+def renewals(
+    slots: list[Slot], costs: Costs, n_fits: int, tenure: Tenure
+) -> tuple[list[int], list[int]]:
     """Return for each slot the position of the one at which its new Hessian is taken, or -1.
 
     A Hessian is renewed once the steps that it has wasted, and will, cost as much as a new one.
@@ -106,7 +138,8 @@ def renewals(slots: list[Slot], costs: Costs, n_fits: int) -> tuple[list[int], l
         for _, at_one_alpha in groupby(range(len(slots)), lambda at: slots[at].place // n_fits):
             members = list(at_one_alpha)
             saved = sum(min(wasted[at], 2 * own_cost / len(slots)) for at in members)
-            if not slots[members[0]].has_shared and saved >= costs.shared_hessian:
+            is_due = saved >= costs.shared_hessian or tenure.is_over(costs.shared_hessian)
+            if is_due and not slots[members[0]].has_shared:
                 shared.append(members[0])
                 for at in members:
                     anchors[at], slots[at].has_shared = members[0], True
