@@ -16,6 +16,7 @@ from leanfit.simd import (
     add_scaled,
     any_lane,
     load,
+    prefetch,
     store,
     transpose_square,
     zero_lines,
@@ -135,24 +136,26 @@ def unpack(parts: Parts, centre: Floats, sums: Floats, out: Floats) -> None:
 
 @inner_kernel
 def multiply_lines(
-    matrix: Floats, across: int, along: int, n_out: int, n_in: int, lines: Floats, out: Floats
+    matrix: Floats, stride: int, n_out: int, n_in: int, lines: Floats, out: Floats, ahead: Floats
 ) -> None:
-    """Add `matrix[o * across + k * along] * lines[k]` to `out[o]`, for each k and each o.
+    """Add `matrix[k * stride + o] * lines[k]` to `out[o]`, for each k and each o.
 
-    Up to `OVERRUN` lines past `n_out` are added to as well.
+    Up to `OVERRUN` lines past `n_out` are added to as well. Meanwhile as many numbers as there are
+    in the matrix are fetched from the start of `ahead`.
     """
-    one, step = np.uint64(across), np.uint64(along)
+    one, step, fetched = np.uint64(1), np.uint64(stride), 0
     for first in range(0, n_in, _DEPTH):
         for o in range(0, n_out, 4):
             a = b = c = d = zeros()  # short sums round less than one long one
-            at = np.uint64(o * across + first * along)
+            at = np.uint64(first * stride + o)
             for k in range(first, min(first + _DEPTH, n_in)):
                 line = load(lines, k)
                 a = add_scaled(a, matrix[at], line)
                 b = add_scaled(b, matrix[at + one], line)
                 c = add_scaled(c, matrix[at + one + one], line)
                 d = add_scaled(d, matrix[at + one + one + one], line)
-                at += step
+                prefetch(ahead, fetched)
+                at, fetched = at + step, fetched + 4
             store(out, o, load(out, o) + a)
             store(out, o + 1, load(out, o + 1) + b)
             store(out, o + 2, load(out, o + 2) + c)
@@ -199,16 +202,15 @@ def predict_tile(tile: Tile, count: int, coef: Packed, out: Floats) -> None:
 
 
 @inner_kernel
-def correlate_tile(tile: Tile, count: int, by_row: Floats, sums: Floats) -> None:
-    """Add to `sums` each term's product with the vectors in `by_row`."""
+def correlate_tile(tile: Tile, count: int, by_row: Floats, sums: Floats, ahead: Floats) -> None:
+    """Add to `sums` each term's product with the vectors in `by_row`, and fetch the rows `ahead`."""
     rows, dense, centre, n_sparse, starts, indices, values, own = tile
     width = len(centre) + 1
     for group in range(len(sums)):
         lines = sums[group]
         fill_lines(by_row[group * LANES :], count, own)
-        multiply_lines(
-            dense, np.int64(1), width + OVERRUN, width, count, own, lines[n_sparse * LANES :]
-        )
+        given = dense, width + OVERRUN, width, count, own, lines[n_sparse * LANES :]
+        multiply_lines(*given, ahead)
         for i in range(count if n_sparse else 0):
             line, row = load(own, i), rows[i]
             if len(values):

@@ -96,7 +96,7 @@ def sum_points(
             _predict(run, tile, count, packed, own, predictors)
             asked, totals = (by_point, roles, shares, usual), (figures, weighted, farthest)
             _add_points(loss, own, *asked, scratch, *totals, held, tile, count, n_sets, products)
-            correlate_tile(tile, count, weighted, sums)
+            correlate_tile(tile, count, weighted, sums, parts.dense[first + count :])
         finish(parts, centre, products, hessians[stretch])
     for point in range(len(shares)):
         for move in farthest[point]:
