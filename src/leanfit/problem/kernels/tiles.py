@@ -203,7 +203,7 @@ def predict_tile(tile: Tile, count: int, coef: Packed, out: Floats) -> None:
 
 @inner_kernel
 def correlate_tile(tile: Tile, count: int, by_row: Floats, sums: Floats, ahead: Floats) -> None:
-    """Add to `sums` each term's product with the vectors in `by_row`, and fetch the rows `ahead`."""
+    """Add to `sums` each term's product with `by_row`'s vectors, and fetch the rows `ahead`."""
     rows, dense, centre, n_sparse, starts, indices, values, own = tile
     width = len(centre) + 1
     for group in range(len(sums)):
