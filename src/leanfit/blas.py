@@ -12,21 +12,23 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 from leanfit.arrays import Floats
-from leanfit.compiler import kernel
+from leanfit.compiler import inner_kernel, kernel
 
 # Linking by name keeps addresses, which change from run to run, out of the cached code.
-for _routine in ("dgemm", "dsyrk", "dtrsm", "dtrsv", "dpotrf", "dsytrd", "dormtr"):
+for _routine in ("dgemm", "dsyrk", "dpotrf", "dsytrd", "dormtr"):
     _library = "lapack" if _routine in ("dpotrf", "dsytrd", "dormtr") else "blas"
     _address = get_cython_function_address(f"scipy.linalg.cython_{_library}", _routine)
     binding.add_symbol(f"leanfit_{_routine}", _address)
 
 _PLAIN, _TRANSPOSED, _LOWER, _LEFT = ord("N"), ord("T"), ord("L"), ord("L")
-_FEW = 32  # unknowns, up to which a call to BLAS costs more than the arithmetic
 
 
 @intrinsic(prefer_literal=True)
 def _fortran(_: Any, name: Any, arguments: Any) -> Any:
-    """Call a routine with every argument by reference, and integers as 32 bits."""
+    """Call a routine with every argument by reference, and integers as 32 bits.
+
+    This returns what it leaves in the last, which must be an integer: LAPACK's status.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointers = []
@@ -43,12 +45,12 @@ def _fortran(_: Any, name: Any, arguments: Any) -> Any:
         prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
         symbol = f"leanfit_{name.literal_value}"
         builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), pointers)
-        return context.get_dummy_value()
+        return builder.load(builder.bitcast(pointers[-1], ir.IntType(32).as_pointer()))
 
-    return types.void(name, arguments), generate
+    return types.int32(name, arguments), generate
 
 
-@kernel
+@inner_kernel
 def dot(a: Floats, b: Floats, start: int, stop: int) -> float:
     total = 0.0
     for i in range(np.uint64(start), np.uint64(stop)):  # unsigned indices vectorize
@@ -56,19 +58,19 @@ def dot(a: Floats, b: Floats, start: int, stop: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def add_scaled(scale: float, source: Floats, target: Floats, start: int, stop: int) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         target[i] += scale * source[i]
 
 
-@kernel
+@inner_kernel
 def copy(source: Floats, target: Floats) -> None:
     for i in range(len(target)):
         target[i] = source[i]
 
 
-@kernel
+@inner_kernel
 def fill(target: Floats, value: float) -> None:
     for i in range(len(target)):
         target[i] = value
@@ -98,58 +100,105 @@ def multiply_transposed(left: Floats, right: Floats, out: Floats) -> None:
     _fortran("dgemm", shape + (1.0, right, inner, left, inner, 0.0, out, out.shape[1]))  # noqa: RUF005
 
 
+@inner_kernel
+def multiply_few(few: Any, many: Any, first: int, out: Any) -> None:
+    """Write `few @ many.T` to the columns of `out` from `first` on, in either precision.
+
+    BLAS would first copy all of `many`, which takes as long as its products with a few rows.
+    """
+    zero, last, last_few = out.dtype.type(0), len(many) - 1, len(few) - 1
+    for j in range(0, len(many), 3):
+        j1, j2 = min(j + 1, last), min(j + 2, last)
+        x, y, z = many[j], many[j1], many[j2]
+        for k in range(0, len(few), 3):
+            k1, k2 = min(k + 1, last_few), min(k + 2, last_few)
+            a, b, c = few[k], few[k1], few[k2]
+            ax = ay = az = bx = by = bz = cx = cy = cz = zero
+            for i in range(len(x)):
+                ax, ay, az = ax + a[i] * x[i], ay + a[i] * y[i], az + a[i] * z[i]
+                bx, by, bz = bx + b[i] * x[i], by + b[i] * y[i], bz + b[i] * z[i]
+                cx, cy, cz = cx + c[i] * x[i], cy + c[i] * y[i], cz + c[i] * z[i]
+            out[k, first + j], out[k, first + j1], out[k, first + j2] = ax, ay, az
+            out[k1, first + j], out[k1, first + j1], out[k1, first + j2] = bx, by, bz
+            out[k2, first + j], out[k2, first + j1], out[k2, first + j2] = cx, cy, cz
+
+
 @kernel
 def cholesky(matrix: Floats, size: int) -> bool:
     """Overwrite the upper triangle of `matrix[:size, :size]` with U, where it equals `U.T @ U`."""
-    status = np.empty(1, np.int32)
-    _fortran("dpotrf", (_LOWER, size, matrix, max(1, matrix.shape[1]), status))
-    return bool(status[0] == 0)
+    return bool(_fortran("dpotrf", (_LOWER, size, matrix, max(1, matrix.shape[1]), 0)) == 0)
 
 
 @kernel
 def tridiagonalize(matrix: Floats, diagonal: Floats, beside: Floats, factors: Floats) -> None:
     """Reduce a symmetric matrix to tridiagonal form, and leave the reflections in it."""
-    size, status = len(matrix), np.empty(1, np.int32)
-    work = np.empty(64 * size)
-    given = (_LOWER, size, matrix, size, diagonal, beside, factors, work, len(work), status)
-    _fortran("dsytrd", given)
+    size, work = len(matrix), np.empty(64 * len(matrix))
+    _fortran("dsytrd", (_LOWER, size, matrix, size, diagonal, beside, factors, work, len(work), 0))
 
 
 @kernel
 def apply_reflections(matrix: Floats, factors: Floats, rows: Floats, inverse: bool) -> None:
     """Multiply each of `rows` by the Q that `tridiagonalize` found, or by its inverse."""
-    size, status = len(matrix), np.empty(1, np.int32)
-    work = np.empty(64 * (len(rows) + 66))
+    size, work = len(matrix), np.empty(64 * (len(rows) + 66))
     form = (_LEFT, _LOWER, _TRANSPOSED if inverse else _PLAIN, size, len(rows))
-    _fortran("dormtr", form + (matrix, size, factors, rows, size, work, len(work), status))  # noqa: RUF005
+    _fortran("dormtr", form + (matrix, size, factors, rows, size, work, len(work), 0))  # noqa: RUF005
 
 
-@kernel
+@inner_kernel
 def solve_factored(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector[:size]` with x, where `U.T @ U @ x` equals it."""
-    if size > _FEW:
-        _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], vector, 1))
-        _fortran("dtrsv", (_LOWER, _TRANSPOSED, _PLAIN, size, factor, factor.shape[1], vector, 1))
-        return
-    for i in range(size):
-        solved = vector[i] = vector[i] / factor[i, i]
-        for k in range(np.uint64(i + 1), np.uint64(size)):
-            vector[k] -= solved * factor[i, k]
-    for i in range(size - 1, -1, -1):
-        rest = vector[i]
-        for k in range(np.uint64(i + 1), np.uint64(size)):
-            rest -= factor[i, k] * vector[k]
-        vector[i] = rest / factor[i, i]
+    solve_lower(factor, size, vector)
+    solve_upper(factor, size, vector)
 
 
-@kernel
+@inner_kernel
+def solve_lower(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector[:size]` with x, where `U.T @ x` equals it."""
+    for first in range(0, size, 4):
+        _eliminate(factor, first, size, vector)
+
+
+@inner_kernel
 def divide_rows(factor: Floats, size: int, rows: Floats, count: int) -> None:
-    """Overwrite `rows[:count, :size]` with X, where `X @ U` equals it."""
-    if count == 1:
-        _fortran("dtrsv", (_LOWER, _PLAIN, _PLAIN, size, factor, factor.shape[1], rows, 1))
-    else:
-        form = (_LEFT, _LOWER, _PLAIN, _PLAIN, size, count)
-        _fortran("dtrsm", form + (1.0, factor, factor.shape[1], rows, rows.shape[1]))  # noqa: RUF005
+    """Act as `solve_lower` on each of `rows[:count]`. BLAS would first copy the whole factor."""
+    for first in range(0, size, 4):
+        for row in range(count):
+            _eliminate(factor, first, size, rows[row])
+
+
+@inner_kernel
+def _eliminate(factor: Floats, first: int, size: int, x: Floats) -> None:
+    """Solve for four unknowns, and take them out of the later equations in one walk."""
+    i, end = np.uint64(first), np.uint64(min(first + 4, size))
+    for row in range(i, end):
+        total = x[row]
+        for k in range(i, row):
+            total -= x[k] * factor[k, row]
+        x[row] = total / factor[row, row]
+    if first + 4 < size:
+        a, b, c, d = x[first], x[first + 1], x[first + 2], x[first + 3]
+        p, q, r, s = factor[first], factor[first + 1], factor[first + 2], factor[first + 3]
+        for k in range(end, np.uint64(size)):
+            x[k] -= a * p[k] + b * q[k] + c * r[k] + d * s[k]
+
+
+@inner_kernel
+def solve_upper(factor: Floats, size: int, x: Floats) -> None:
+    """Overwrite `x[:size]` with y, where `U @ y` equals it."""
+    for first in range((size - 1) // 4 * 4, -1, -4):
+        end = min(first + 4, size)
+        if end < size:
+            p, q, r, s = factor[first], factor[first + 1], factor[first + 2], factor[first + 3]
+            a = b = c = d = 0.0
+            for k in range(np.uint64(end), np.uint64(size)):
+                a, b, c, d = a + p[k] * x[k], b + q[k] * x[k], c + r[k] * x[k], d + s[k] * x[k]
+            x[first], x[first + 1] = x[first] - a, x[first + 1] - b
+            x[first + 2], x[first + 3] = x[first + 2] - c, x[first + 3] - d
+        for row in range(end - 1, first - 1, -1):
+            total = x[row]
+            for k in range(row + 1, end):
+                total -= factor[row, k] * x[k]
+            x[row] = total / factor[row, row]
 
 
 @kernel

@@ -59,8 +59,8 @@ class Moments:
 
     def means_apart(self, copies: Floats, others: Floats) -> Floats:
         """Return the means of each row of `copies` less those of `others`, to every digit."""
-        usual = np.median(self.origin[self.weight > 0], axis=0)
-        near = replace(self, origin=self.origin - usual)
+        origins = np.sort(self.origin[self.weight > 0], axis=0)
+        near = replace(self, origin=self.origin - origins[len(origins) // 2])
         return near.means_and_variances(copies)[0] - near.means_and_variances(others)[0]
 
     def covariance(self, copies: Floats) -> Floats:

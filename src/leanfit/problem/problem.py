@@ -215,8 +215,8 @@ class Problem:
         is_live = self.scaling.is_live[fit] | regularizer.moves_dead_terms
         return np.flatnonzero(is_live & np.isfinite(regularizer.factors))
 
-    def unit_strengths(self, fit: int, regularizer: Regularizer) -> Strengths:
-        """Return Ω for one fit's terms at unit norm, as outputs × terms."""
+    def unit_strengths(self, fit: int | slice, regularizer: Regularizer) -> Strengths:
+        """Return Ω for terms at unit norm, as outputs × terms: for one fit, or for each of some."""
         scale, norm, is_live = (
             one[fit] for one in (self.scaling.scale, self.scaling.norm, self.scaling.is_live)
         )

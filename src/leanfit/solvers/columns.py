@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, read_only
+from leanfit.arrays import Floats, Ints, Singles, aligned_singles, read_only
+from leanfit.blas import multiply_few
 from leanfit.problem.folds import FINAL
 from leanfit.problem.problem import Problem
 from leanfit.solvers.kernels import screening
@@ -49,38 +49,37 @@ class DenseStore:
 
 
 class Screen:
-    """Every term times `unit` in single precision, to multiply by many residuals at once."""
+    """Every term, less the final fit's centre and times `unit`, as a row in single precision."""
 
     def __init__(self, problem: Problem) -> None:
         design, scaling = problem.in_memory, problem.scaling
-        self.unit = 1 / scaling.norm[FINAL]
-        self._runs = _runs(problem.n_terms)
-        self._gradients = np.empty(0, dtype=np.float32)
-        self._work = design.n_rows * design.n_terms
-        whole = design.array
+        self.unit, self.lengths = 1 / scaling.norm[FINAL], np.empty(design.n_terms)
+        self.columns = aligned_singles(design.n_terms, -(-design.n_rows // 8) * 8)
+        # The worst that rounding can do to a product of two vectors of length 1.
+        self.rounding = _SINGLE_EPSILON * (design.n_rows + 4)
+        X, centre = read_only(design.array), scaling.centre[FINAL]
 
-        def narrowed(run: slice) -> tuple[Any, Floats]:
-            X = whole[:, run]
-            part = np.empty(X.shape, dtype=np.float32)
-            np.subtract(X, scaling.centre[FINAL, run], out=part, casting="same_kind")
-            part *= self.unit[run].astype(np.float32)
-            return part.T, np.sqrt(np.einsum("ij,ij->j", part, part)) * (len(part) + 4)
+        def narrow(run: slice) -> None:
+            own = centre[run], self.unit[run], self.columns[run], self.lengths[run]
+            screening.narrow_columns(X, run.start, *own)
 
-        self._parts, sizes = zip(*parallel_map(narrowed, self._runs, 5 * self._work), strict=True)
-        # The worst that rounding can do to a gradient, for a residual of length 1.
-        self.error_by_term = _SINGLE_EPSILON * np.concatenate(sizes).astype(np.float64)
+        parallel_map(narrow, _runs(design.n_terms), 5 * X.size)
 
-    def gradients(self, residuals: Any) -> Any:
-        """Terms × residuals, from single-precision rows × residuals. The next call reuses it."""
-        shape = (len(self.unit), residuals.shape[1])
-        if self._gradients.size < shape[0] * shape[1]:
-            self._gradients = np.empty(shape[0] * shape[1], dtype=np.float32)
-        out = self._gradients[: shape[0] * shape[1]].reshape(shape)
+    def narrowed(self, by_row: Floats) -> Singles:
+        """Return values by row, on the last axis, in the form that the columns have."""
+        out = np.zeros((*by_row.shape[:-1], self.columns.shape[1]), np.float32)
+        out[..., : by_row.shape[-1]] = by_row
+        return out
 
-        def multiply(index: int) -> None:
-            np.matmul(self._parts[index], residuals, out=out[self._runs[index]])
-
-        parallel_map(multiply, range(len(self._runs)), self._work * shape[1])
+    def products(self, parts: list[Singles]) -> Singles:
+        """Return the product of each row of some `narrowed` arrays with each term."""
+        out = np.empty((sum(map(len, parts)), len(self.columns)), np.float32)
+        narrowed = np.concatenate(parts, out=aligned_singles(len(out), self.columns.shape[1]))
+        parallel_map(
+            lambda run: multiply_few(narrowed, self.columns[run], run.start, out),
+            _runs(len(self.columns)),
+            self.columns.size * len(narrowed),
+        )
         return out
 
 

@@ -36,6 +36,7 @@ class GramActiveSet(Method):
         super().__init__(problem, regularizer)
         problem.share_moments()
         self._starts = WarmStarts(problem.n_fits)
+        self._strengths = problem.unit_strengths(slice(None), regularizer)
 
     def solve(self, alphas: Floats) -> list[Path]:
         problem = self.problem
@@ -47,20 +48,22 @@ class GramActiveSet(Method):
         """Solve each output for its distance from `toward`."""
         problem, n_terms = self.problem, self.problem.n_terms
         gram, norm = problem.correlations(fit), problem.scaling.norm[fit]
-        strengths = problem.unit_strengths(fit, self.regularizer)
+        l1, l2, toward, lower, upper = (part[fit] for part in self._strengths)
+        lower, upper = lower - toward, upper - toward
         coef = np.zeros((problem.loss.n_outputs, len(alphas), n_terms))
         gaps = np.empty(coef.shape[:2])
         if start := self._starts.above(fit, alphas[0]):
-            coef[:, 0] = start.coef[0] * norm - strengths.toward
-            for edge in (0, strengths.lower - strengths.toward, strengths.upper - strengths.toward):
+            coef[:, 0] = start.coef[0] * norm - toward
+            for edge in (0, lower, upper):
                 is_near = np.abs(coef[:, 0] - edge) <= 1e-14 * np.abs(start.coef[0] * norm)
                 coef[:, 0] = np.where(is_near, edge, coef[:, 0])
-        for k, (l1, l2, toward, lower, upper) in enumerate(zip(*strengths, strict=True)):
+        for k in range(len(coef)):
             cross, square = gram[n_terms + k, :n_terms], gram[n_terms + k, n_terms + k]
-            model = Quadratic(gram, cross, -toward, l1, l2, lower - toward, upper - toward)
+            model = Quadratic(gram, cross, -toward[k], l1[k], l2[k], lower[k], upper[k])
             unit = float(square / 2) or 1.0
             follow_path(model, alphas, unit, problem.tol, stop_flag(), coef[k], gaps[k])
-        coef += strengths.toward[:, None]
+        if self.regularizer.toward is not None:
+            coef += toward[:, None]
         coef /= norm
         by_point = np.ascontiguousarray(coef.swapaxes(0, 1))
         return problem.path(fit, alphas, np.arange(n_terms), by_point, gaps.sum(axis=0))

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from leanfit import progress
-from leanfit.arrays import Flags, Floats, Ints
+from leanfit.arrays import Floats, Ints, Singles
 from leanfit.losses.kernels import compiled
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
@@ -19,7 +18,7 @@ from leanfit.solvers.base import Method
 from leanfit.solvers.certificate import Confinement
 from leanfit.solvers.columns import DenseStore, Screen
 from leanfit.solvers.kernels import newton, screening
-from leanfit.solvers.kernels.steps import Segment, Targets, Terms
+from leanfit.solvers.kernels.steps import Coarse, Segment, Targets, Terms
 from leanfit.solvers.warm_start import WarmStarts
 from leanfit.threads import parallel_map, raise_if_stopped, stop_flag
 
@@ -29,6 +28,8 @@ _IN_CACHE = 400_000  # entries; so few are checked quicker within the kernel tha
 _BLOCK_POINTS = 10
 _BLOCK_RANGE = 0.6  # the least share of a block's first alpha that its last may be
 _WATCHED = 0.8  # of its bound: the guessed gradient that earns a term a place in the working set
+_DEVIATION = 0.1  # of a usual term's bound: what the points between knots may add to its gradient
+_MOST_KEPT = 3e7  # numbers, in all the fits' Hessians and factors
 _MOST_FACTORED = 1_000  # coefficients, where ridge factors its Hessian at every alpha
 
 
@@ -40,9 +41,10 @@ class WorkingSet(Method):
     when its duality gap on the working set is within `tol`, and no other term violates the KKT
     conditions.
 
-    The fits move in lockstep, a segment of alphas at a time. One product gives every term's
-    gradient at every point of every segment. Each fit keeps its points up to the first at which a
-    term outside its working set may be in violation, and chooses the next set by those gradients.
+    The fits move in lockstep, a segment of alphas at a time. A segment's dual points lie near a
+    line with a few knots, and one product gives every term's gradient at all the fits' knots. Each
+    fit keeps its points up to the first at which a term outside its working set may be in
+    violation, and chooses the next set by those gradients.
     """
 
     @staticmethod
@@ -61,14 +63,14 @@ class WorkingSet(Method):
         super().__init__(problem, regularizer)
         self._store, self._starts = DenseStore(problem), WarmStarts(problem.n_fits)
         self._confinement = None if problem.loss.is_quadratic else Confinement(problem, regularizer)
-        is_large = problem.design.n_rows * problem.n_terms * problem.loss.n_outputs > _IN_CACHE
-        needs_screen = regularizer.l1_ratio > 0 and problem.n_terms > _FEW_TERMS and is_large
-        self._screen = Screen(problem) if needs_screen else None
+        is_wide = regularizer.l1_ratio > 0 and problem.n_terms > _FEW_TERMS
+        self._screen = Screen(problem) if is_wide else None
+        size = problem.design.n_rows * problem.n_terms * problem.loss.n_outputs
+        self._is_partial = is_wide and size > _IN_CACHE
         _ = problem.null_objectives, problem.null_intercepts, problem.total_weights
+        shared = self._store, self._screen, self._is_partial, self._confinement
         self._fits = parallel_map(
-            lambda fit: _Fit(
-                problem, regularizer, fit, self._store, self._screen, self._confinement
-            ),
+            lambda fit: _Fit(problem, regularizer, fit, *shared),
             range(problem.n_fits),
             work=50 * problem.n_terms * problem.n_fits,
         )
@@ -81,19 +83,14 @@ class WorkingSet(Method):
         while moving := [fit for fit in fits if not fit.is_finished]:
             self._store.fetch([fit.members for fit in moving])
             parallel_map(_Fit.advance, moving, work)
-            if screen is None:
+            if screen is None or not self._is_partial:
                 for fit in moving:
-                    fit.review(None, 0)
+                    fit.accept()
             else:
-                firsts = np.cumsum([0] + [len(fit.residuals) for fit in moving])
-                gradients = screen.gradients(
-                    np.concatenate([fit.residuals.T for fit in moving], axis=1)
-                )
-                parallel_map(
-                    lambda k: moving[k].review(gradients, firsts[k]),  # noqa: B023
-                    range(len(moving)),
-                    work=gradients.size,
-                )
+                gradients = screen.products([fit.knots for fit in moving])
+                ends = np.cumsum([len(fit.knots) for fit in moving[:-1]], dtype=np.intp)
+                pairs = zip(moving, np.split(gradients, ends), strict=True)
+                parallel_map(lambda pair: pair[0].review(pair[1]), pairs, 2 * gradients.size)
             progress.report("Fitting", min(fit.share_done for fit in fits))
         return self._starts.kept([fit.path() for fit in fits])
 
@@ -108,11 +105,12 @@ class _Fit:
         fit: int,
         store: DenseStore,
         screen: Screen | None,
+        is_partial: bool,
         confinement: Confinement | None,
     ) -> None:
         self._problem, self._fit, self._is_ridge = problem, fit, not regularizer.l1_ratio
         self._store, self._screen, self._toward = store, screen, regularizer.toward
-        self._confinement = confinement
+        self._is_partial, self._confinement = is_partial, confinement
         design, scaling = problem.in_memory, problem.scaling
         self._unit = 1 / scaling.norm[fit]
         self._l1, self._l2 = regularizer.strengths(scaling.scale[fit] * self._unit)
@@ -120,8 +118,9 @@ class _Fit:
         self._null = problem.null_objectives[fit]
         self._live = problem.live_terms(fit, regularizer)
         self._free = self._live[self._l1[self._live] == 0]
-        self.members: Ints = self._live if screen is None else self._free
-        self._terms: Terms | None = None
+        self.members: Ints = self._free if is_partial else self._live
+        self._terms: tuple[Coarse, Terms] | None = None
+        self._room = _no_room(design.n_rows)
         self._base = problem.null_intercepts[fit]
         self._offset = np.zeros((problem.loss.n_outputs, design.n_rows))
         if self._toward is not None:
@@ -134,10 +133,15 @@ class _Fit:
             self._offset += design.offset
         self._targets = Targets(y, problem.row_weights(fit), compiled(problem.loss))
         if screen is not None:
-            self._residual_unit = np.sqrt(design.n_rows / self._null)
-            self._per_bound = np.zeros(problem.n_terms)
-            bound = (self._l1 / self._unit * screen.unit * self._residual_unit)[self._live]
-            self._per_bound[self._live] = 1 / np.where(bound > 0, bound, np.inf)
+            self._gain = self._unit / screen.unit
+        if screen is not None and is_partial:
+            bound, self._per_bound = self._l1[self._live], np.zeros(problem.n_terms)
+            self._per_bound[self._live] = self._gain[self._live] / np.where(
+                bound > 0, bound, np.inf
+            )
+            self._sensitivity = self._per_bound * screen.lengths
+            some = np.sort(self._sensitivity[self._live[:: 1 + len(self._live) // 100]])
+            self._usual_sensitivity = some[len(some) // 2 :][:1].sum() + 1e-300
         self._segment = self._empty_segment(np.full(2, _NULL_ALPHA), self.members)
 
     def aim(self, wanted: Floats, starts: WarmStarts) -> None:
@@ -161,8 +165,8 @@ class _Fit:
         coef, intercepts = point.coefs(len(self._unit))[0], point.intercepts[0]
         if self._toward is not None:
             coef, intercepts = coef - self._toward, intercepts + self._toward @ self._centre
-        if self._screen is not None:
-            self.members = np.union1d(self.members, np.intersect1d(point.columns, self._live))
+        if self._is_partial:
+            self._enrol(np.union1d(self.members, np.intersect1d(point.columns, self._live)))
         self._segment = self._empty_segment(np.repeat(point.alphas, 2), self.members)
         self._segment.duals[:] = self._segment.neg_gradients[:] = np.nan
         self._segment.coef[:, :, 0] = intercepts - self._base + coef @ self._centre
@@ -178,82 +182,122 @@ class _Fit:
 
     def advance(self) -> None:
         """Solve the next block of alphas on the working set."""
-        problem, members, store = self._problem, self.members, self._store
+        problem, members = self._problem, self.members
         block = self._block(self._done)
         segment = self._empty_segment(np.append(self._segment.alphas, block), members)
         for new, known in zip(segment[1:], self._segment[1:], strict=True):
             new[:2] = known
-        if self._terms is None or self._screen is not None:
-            self._terms = Terms(
-                store.slots(members),
-                np.append(0.0, self._centre[members]),
-                np.append(float(problem.intercept == "free"), self._unit[members]),
-                np.append(0.0, self._l1[members]),
-                np.append(0.0, self._l2[members]),
-            )
+        coarse, terms = self._terms = self._terms or self._working_set()
         if self._confinement:
             move = self._confinement.farthest_move(block[-1])
             self._targets = self._targets._replace(loss=compiled(problem.loss, move))
-        given = store.columns, self._terms, self._targets, self._offset, segment
+        given = self._store.columns, coarse, terms, self._targets, self._offset, segment, self._room
         is_final = self._fit == FINAL
         # Without a penalty, only a tight fit shows whether the classes are separable.
         share = 1e-12 if problem.is_tiny else 1e-6 if block[-1] == 0 else 1e-2 if is_final else 1
-        newton.follow_path(*given, self._null, problem.tol * share, stop_flag())
+        self._room = newton.follow_path(*given, self._null, problem.tol * share, stop_flag())
         raise_if_stopped()
+        if problem.n_fits * sum(part.size for part in self._room) > _MOST_KEPT:
+            self._room = _no_room(problem.design.n_rows)
         self._segment = segment
-        if self._screen is not None:
-            duals = segment.duals[2:].reshape(-1, self._offset.shape[1])
-            self.residuals = (duals * self._residual_unit).astype(np.float32)
+        if self._screen is not None and self._is_partial:
+            self._place_knots(self._screen)
 
-    def review(self, gradients: Any, first: int) -> None:
+    def _working_set(self) -> tuple[Coarse, Terms]:
+        """Return the members as the kernel takes them, after the intercept."""
+        members, screen = self.members, self._screen
+        terms = Terms(
+            self._store.slots(members),
+            np.append(0.0, self._centre[members]),
+            np.append(float(self._problem.intercept == "free"), self._unit[members]),
+            np.append(0.0, self._l1[members]),
+            np.append(0.0, self._l2[members]),
+        )
+        numbers = np.append(0, members).astype(np.uint64)
+        if screen is None:
+            zeros = np.zeros(len(numbers))
+            return Coarse(np.empty((0, 0), np.float32), numbers, zeros, zeros), terms
+        gain = np.append(0.0, self._gain[members])
+        rounding = screen.rounding * screen.lengths[numbers] * gain
+        return Coarse(screen.columns, numbers, gain, rounding), terms
+
+    def _place_knots(self, screen: Screen) -> None:
+        """Scale the dual points to a common bound, and choose where to check every term."""
+        alphas, duals = self._segment.alphas[2:], self._segment.duals[2:]
+        points = (duals * (alphas[0] / alphas)[:, None, None]).reshape(len(alphas), -1)
+        longest = np.sqrt(np.einsum("pi,pi->p", points, points).max()) + 1e-150
+        points /= longest
+        self._dual_unit, is_knot = longest / alphas[0], np.zeros(len(alphas), dtype=bool)
+        with np.errstate(all="ignore"):
+            limit = _DEVIATION / self._usual_sensitivity / self._dual_unit
+        self._deviation = screening.place_knots(points, limit, is_knot)
+        self._duals, self._knot_alphas = (
+            screen.narrowed(points.reshape(duals.shape)),
+            alphas[is_knot],
+        )
+        self.knots = self._duals[is_knot].reshape(-1, self._duals.shape[2])
+
+    def accept(self) -> None:
+        """Keep all the points, where every term is in the working set."""
+        segment, l1 = self._segment, self._l1[self.members]
+        count = len(segment.alphas) - 2
+        self._done += count
+        if segment.alphas[2] == _NULL_ALPHA:
+            last = np.abs(segment.neg_gradients[-1, :, 1:]).max(axis=0)
+            self._begin(float((last[l1 > 0] / l1[l1 > 0]).max(initial=0)))
+        else:
+            self._keep(slice(2, None))
+        self._segment = Segment(*(part[count:].copy() for part in segment))
+
+    def review(self, gradients: Singles) -> None:
         """Keep the points that pass the check, and choose the next working set."""
         segment, members, screen = self._segment, self.members, self._screen
-        block = segment.alphas[2:]
-        is_null = block[0] == _NULL_ALPHA
-        valid = len(block)
-        if screen is None and is_null:
-            is_bounded = self._l1[members] > 0
-            last = np.abs(segment.neg_gradients[-1, :, 1:]).max(axis=0)
-            kkt_ratio = last[is_bounded] / self._l1[members][is_bounded]
-        elif screen is not None:
-            ahead = 1.0 if is_null else float(self._block(self._done + len(block))[-1])
-            if not is_null and self._done + len(block) == len(self._alphas):
-                ahead *= _BLOCK_RANGE  # for a later call, which may go on from here
-            is_member: Flags = np.zeros(len(self._unit), dtype=bool)
-            kkt_ratio = np.empty(len(self._unit))
-            is_member[members] = True
-            lengths = np.linalg.norm(self.residuals, axis=1).reshape(len(block), -1).max(axis=1)
-            errors = lengths.astype(np.float64), screen.error_by_term
-            n_outputs = len(self._offset)
-            valid = screening.review(
-                gradients,
-                first,
-                n_outputs,
-                block,
-                *errors,
-                self._per_bound,
-                is_member,
-                ahead,
-                kkt_ratio,
-            )
+        assert screen is not None
+        is_null = segment.alphas[2] == _NULL_ALPHA
+        is_member, kkt_ratio = np.zeros(len(self._unit), dtype=bool), np.zeros(len(self._unit))
+        is_member[members] = True
+        by_term = self._dual_unit * self._per_bound, self._dual_unit * self._sensitivity
+        checks = screen.rounding, self._deviation, is_member, self._trend(is_null), kkt_ratio
+        valid = screening.review(gradients, screen.columns, self._duals, *by_term, *checks)
         self._done += valid
         if is_null:
-            self._entry_alpha = float(kkt_ratio.max(initial=0))
-            self._alphas = np.append(_NULL_ALPHA, self._plan(self._entry_alpha))
+            self._begin(float(kkt_ratio.max(initial=0)))
             kkt_ratio /= self._block(self._done)[-1]
         elif valid:
             self._keep(slice(2, 2 + valid))
         last_two = slice(valid, valid + 2)
-        if screen is None:
-            self._segment = Segment(*(part[last_two].copy() for part in segment))
-            return
         used = members[segment.coef[valid:, :, 1:].any(axis=(0, 1))]
-        self.members = self._choose(kkt_ratio, used if valid else members)
+        self._enrol(self._choose(kkt_ratio, used if valid else members))
         self._segment = self._empty_segment(segment.alphas[last_two], self.members)
         self._segment.duals[:], self._segment.neg_gradients[:] = segment.duals[last_two], np.nan
         used = np.flatnonzero(segment.coef[last_two, :, 1:].any(axis=(0, 1)))
         places = np.append(0, 1 + np.searchsorted(self.members, members[used]))
         self._segment.coef[:, :, places] = segment.coef[last_two][:, :, np.append(0, 1 + used)]
+
+    def _trend(self, is_null: bool) -> Floats:
+        """Return the multiples of the last two knots' KKT ratios that guess the next block's."""
+        end = self._done + len(self._duals)
+        ahead = 1.0 if is_null else float(self._block(end)[-1])
+        if not is_null and end == len(self._alphas):
+            ahead *= _BLOCK_RANGE  # for a later call, which may go on from here
+        earlier, later = self._knot_alphas[-2:][[0, -1]]
+        reach = (later - ahead) / (earlier - later) if earlier > later else 0.0
+        return np.array([-reach * earlier, (1 + reach) * later]) / ahead
+
+    def _begin(self, entry_alpha: float) -> None:
+        self._entry_alpha = entry_alpha
+        self._alphas = np.append(_NULL_ALPHA, self._plan(entry_alpha))
+
+    def _enrol(self, members: Ints) -> None:
+        """Change the working set, and keep the Hessian of the terms that stay."""
+        places = np.full(len(self._unit), -1)
+        places[members] = np.arange(1, 1 + len(members))
+        renumbered = np.concatenate([[0], places[self.members], [-1]])[self._room.modelled]
+        self._room, self.members, self._terms = (
+            self._room._replace(modelled=renumbered),
+            members,
+            None,
+        )
 
     def path(self) -> Path:
         path = join_points(self._pieces)
@@ -281,7 +325,7 @@ class _Fit:
 
     def _block(self, start: int) -> Floats:
         start = min(start, len(self._alphas) - 1)
-        if self._screen is None:
+        if not self._is_partial:
             room = 4e6 / (self._offset.size + len(self._offset) * len(self.members))
             return self._alphas[start : start + max(_BLOCK_POINTS, int(room))]
         block = self._alphas[start : start + _BLOCK_POINTS]
@@ -313,3 +357,7 @@ class _Fit:
         return Segment(
             alphas.copy(), np.zeros(shape), np.zeros(shape), duals, np.zeros(len(alphas))
         )
+
+
+def _no_room(n_rows: int) -> newton.Room:
+    return newton.Room(np.empty((0, 0)), np.empty((0, 0)), np.empty((0, n_rows)), np.empty(0, int))

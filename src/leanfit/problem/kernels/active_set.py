@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints
-from leanfit.blas import cholesky, copy, divide_rows, dot, solve_factored
-from leanfit.compiler import kernel
+from leanfit.blas import cholesky, copy, divide_rows, dot, solve_factored, solve_lower, solve_upper
+from leanfit.compiler import inner_kernel, kernel
 
 _BATCH = 48  # terms that may enter at once
 _EPSILON = 2.2e-16
@@ -40,20 +40,31 @@ class Support(NamedTuple):
     signs: Floats  # 0 for a term that is not active
     order: Ints  # the active terms as they stand in the factor, and last their count
     factor: Floats
+    # The rest is scratch space, since allocating costs more than a small problem's arithmetic.
+    descent: Floats
+    step: Floats
+    values: Floats
+    terms: Ints
+    columns: Floats
 
 
 @kernel
-def empty_support(room: int) -> Support:
-    order = np.zeros(room + 1, np.int64)
-    return Support(np.zeros(room), np.zeros(room), np.zeros(room), order, np.empty((room, room)))
+def support_of(
+    coef: Floats, neg_gradient: Floats, signs: Floats, order: Ints, factor: Floats
+) -> Support:
+    room = len(coef)
+    lists = np.empty(room + _BATCH), np.empty(room + _BATCH, np.int64)
+    scratch = np.empty(room), np.empty(room), *lists, np.empty((min(room, _BATCH), room))
+    return Support(coef, neg_gradient, signs, order, factor, *scratch)
 
 
-@kernel
+@inner_kernel
 def minimize(
     model: Quadratic,
     size: int,
     alpha: float,
     state: Support,
+    guess: Floats,
     is_factored: bool,
     unit: float,
     tol: float,
@@ -63,19 +74,23 @@ def minimize(
 
     Newton steps on the active terms stop where a coefficient reaches 0 or a bound, and that term
     leaves. Then the terms that violate the KKT conditions enter, until there are none (Osborne,
-    Presnell and Turlach, 2000). `state.coef` must be within the bounds. `state.neg_gradient` may be
-    a guess, which chooses the first to enter.
+    Presnell and Turlach, 2000). `state.coef` must be within the bounds, and `state.neg_gradient`
+    the quadratic's there. A `guess` at that of the minimum chooses the first terms to enter.
     This returns the duality gap, whose dual point is the rescaled residual after one more step.
     `unit` bounds the objective, and the gap's goal is `tol * unit`.
     """
-    coef, signs, order = state.coef, state.signs, state.order
-    descent, step = np.empty(size), np.empty(size)
+    coef, signs, order, descent, step = (
+        state.coef,
+        state.signs,
+        state.order,
+        state.descent,
+        state.step,
+    )
     slack = min(tol / 10, 1e-9)
     noise = _NOISE * np.sqrt(unit)
     if not is_factored:
         _refactor(model, size, alpha, state)
-    entered, excess = _enter(model, size, alpha, state, slack, noise, np.bool_(False))
-    _update_gradient(model, size, state)
+    entered, excess = _enter(model, size, alpha, state, guess, slack, noise, np.bool_(False))
     decrement, moved, quiet_rounds = 0.0, 0.0, 0
     for _ in range(100 + 4 * size):
         for i in range(order[-1]):
@@ -84,15 +99,17 @@ def minimize(
                 model.l1[j] * signs[j] + model.l2[j] * coef[j]
             )
             step[i] = descent[i]
-        solve_factored(state.factor, order[-1], step)
-        decrement = dot(descent, step, 0, order[-1]) / 2
+        solve_lower(state.factor, order[-1], step)
+        decrement = dot(step, step, 0, order[-1]) / 2
         is_solved = quiet_rounds > 0 and decrement <= 1e-6 * tol * unit
         if is_solved or quiet_rounds > 4 or stop[0]:
             break
-        _walk(model, state, descent, step)
+        solve_upper(state.factor, order[-1], step)
+        _walk(model, state)
         moved = _update_gradient(model, size, state)
         blur = noise + _NOISE * moved
-        entered, excess = _enter(model, size, alpha, state, slack, blur, np.bool_(True))
+        found = state.neg_gradient
+        entered, excess = _enter(model, size, alpha, state, found, slack, blur, np.bool_(True))
         quiet_rounds = 0 if entered else quiet_rounds + 1
     # Rounding in the gradient may hide a decrement, which is largest along the flattest direction.
     condition = 0.0
@@ -116,19 +133,21 @@ def follow_path(
     `out[0]` arrives as the warm start.
     """
     size = len(model.neg_gradient)
-    state = empty_support(size)
+    vectors = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size + 1, np.int64)
+    state = support_of(*vectors, np.empty((size, size)))
     for j in range(size):
         state.coef[j] = min(max(out[0, j], model.lower[j]), model.upper[j])
-    earlier = np.zeros(size)
+    _update_gradient(model, size, state)
+    earlier, guess = np.zeros(size), np.zeros(size)
     keeps_factor = dot(model.l2, model.l2, 0, size) == 0
     for point in range(len(alphas)):
-        reach = stride_ratio(alphas, point)
+        reach, alpha = stride_ratio(alphas, point), alphas[point]
         for j in range(size):
             neg_gradient = state.neg_gradient[j]
-            state.neg_gradient[j] += reach * (neg_gradient - earlier[j])
+            guess[j] = (neg_gradient + reach * (neg_gradient - earlier[j])) * (point > 0)
             earlier[j] = neg_gradient
         is_factored = keeps_factor and point > 0
-        gaps[point] = minimize(model, size, alphas[point], state, is_factored, unit, tol, stop)
+        gaps[point] = minimize(model, size, alpha, state, guess, is_factored, unit, tol, stop)
         copy(state.coef, out[point])
 
 
@@ -176,10 +195,11 @@ def minimize_each(
                 is_factored &= signs[j] * own > 0 or (signs[j] != 0 and l1[fit, j] == 0)
         hessian = hessians[slot % len(hessians)]
         model = Quadratic(hessian, neg_gradients[slot], origin, l1[fit], l2[fit], low, high)
-        state = Support(coef[slot], final_gradients[slot], signs, orders[slot], factors[slot])
-        copy(model.neg_gradient, state.neg_gradient)
-        tol, factored_alphas[slot] = goals[slot] / units[slot], alpha
-        gaps[slot] = minimize(model, size, alpha, state, is_factored, units[slot], tol, stop)
+        state = support_of(coef[slot], final_gradients[slot], signs, orders[slot], factors[slot])
+        _update_gradient(model, size, state)
+        guess, unit, factored_alphas[slot] = model.neg_gradient, units[slot], alpha
+        tol = goals[slot] / unit
+        gaps[slot] = minimize(model, size, alpha, state, guess, is_factored, unit, tol, stop)
         for j in range(size):
             own = coef[slot, j]
             coef[slot, j] = own + toward[fit, j]
@@ -196,11 +216,11 @@ def stride_ratio(alphas: Floats, point: int) -> float:
     return ratio if ratio < 3 else 0.0
 
 
-@kernel
+@inner_kernel
 def _update_gradient(model: Quadratic, size: int, state: Support) -> float:
     """Return the 1-norm of the move from the origin, to which the rounding is proportional."""
     hessian, neg_gradient = model.hessian, state.neg_gradient
-    terms, moves = np.zeros(size + 3, np.uint64), np.zeros(size + 3)
+    terms, moves = state.terms, state.values
     count, total = 0, 0.0
     for j in range(size):
         neg_gradient[j] = model.neg_gradient[j]
@@ -208,16 +228,18 @@ def _update_gradient(model: Quadratic, size: int, state: Support) -> float:
             terms[count], moves[count] = j, state.coef[j] - model.origin[j]
             total += abs(moves[count])
             count += 1
+    for i in range(count, count + 3):
+        terms[i], moves[i] = terms[0], 0.0
     for i in range(0, count, 4):  # four rows at a time, to write the gradient less often
-        a, b, c, d = terms[i], terms[i + 1], terms[i + 2], terms[i + 3]
+        a, b = hessian[terms[i]], hessian[terms[i + 1]]
+        c, d = hessian[terms[i + 2]], hessian[terms[i + 3]]
         wa, wb, wc, wd = moves[i], moves[i + 1], moves[i + 2], moves[i + 3]
         for k in range(np.uint64(size)):
-            first = wa * hessian[a, k] + wb * hessian[b, k]
-            neg_gradient[k] -= first + wc * hessian[c, k] + wd * hessian[d, k]
+            neg_gradient[k] -= wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
     return total
 
 
-@kernel
+@inner_kernel
 def _edge(model: Quadratic, j: int, sign: float, step: float) -> float:
     """Return where a coefficient that moves this way first meets a bound or the kink at 0."""
     edge = model.upper[j] if step > 0 else model.lower[j]
@@ -226,10 +248,11 @@ def _edge(model: Quadratic, j: int, sign: float, step: float) -> float:
     return edge
 
 
-@kernel
-def _walk(model: Quadratic, state: Support, descent: Floats, step: Floats) -> None:
+@inner_kernel
+def _walk(model: Quadratic, state: Support) -> None:
     """Go to the minimum on the active terms, dropping each one that meets an edge."""
     coef, signs, order = state.coef, state.signs, state.order
+    descent, step = state.descent, state.step
     while True:
         length, blocker = 1.0, -1
         for i in range(order[-1]):
@@ -249,7 +272,7 @@ def _walk(model: Quadratic, state: Support, descent: Floats, step: Floats) -> No
                 step[i] != 0 and (coef[j] >= edge if step[i] > 0 else coef[j] <= edge)
             ):
                 coef[j], signs[j] = edge, 0.0
-                _leave(state.factor, order[-1], i)
+                _leave(state.factor, order[-1], i, state.values)
                 order[-1] -= 1
                 for later in range(i, order[-1]):
                     order[later], descent[later] = order[later + 1], descent[later + 1]
@@ -257,11 +280,10 @@ def _walk(model: Quadratic, state: Support, descent: Floats, step: Floats) -> No
         solve_factored(state.factor, order[-1], step)
 
 
-@kernel
-def _leave(factor: Floats, count: int, position: int) -> None:
+@inner_kernel
+def _leave(factor: Floats, count: int, position: int, carried: Floats) -> None:
     """Delete a column of the factor, and rotate the rows below it back into a triangle."""
     last, one = np.uint64(count - 1), np.uint64(1)
-    carried = np.empty(count)
     for row in range(position):
         for k in range(np.uint64(position), last):
             factor[row, k] = factor[row, k + one]
@@ -276,12 +298,13 @@ def _leave(factor: Floats, count: int, position: int) -> None:
             carried[k] = cosine * below - sine * carried[k]
 
 
-@kernel
+@inner_kernel
 def _enter(
     model: Quadratic,
     size: int,
     alpha: float,
     state: Support,
+    neg_gradient: Floats,
     slack: float,
     noise: float,
     swaps: bool,
@@ -292,12 +315,12 @@ def _enter(
     The next step then runs along the null direction until a coefficient reaches 0: a swap. A
     guessed gradient must not start one, or rounding would steer the step along a flat direction.
     """
-    terms, violations = np.empty(_BATCH + 1, np.int64), np.empty(_BATCH + 1)
+    terms, violations, columns = state.terms, state.values, state.columns
     count, excess = 0, 0.0
     for j in range(size):
-        limit, magnitude = alpha * model.l1[j], abs(state.neg_gradient[j]) - noise
-        if state.signs[j] == 0 and (magnitude > limit or state.coef[j] != 0):
-            magnitude = _push(model, j, alpha, state.coef[j], state.neg_gradient[j]) - noise
+        limit, magnitude = alpha * model.l1[j], abs(neg_gradient[j]) - noise
+        if (state.signs[j] == 0) & ((magnitude > limit) | (state.coef[j] != 0)):
+            magnitude = _push(model, j, alpha, state.coef[j], neg_gradient[j]) - noise
             if not magnitude > limit:
                 continue
             excess = max(excess, 1 - limit / magnitude)
@@ -312,7 +335,6 @@ def _enter(
     if count == 0:
         return 0, excess
     order, factor, before = state.order, state.factor, state.order[-1]
-    columns = np.empty((count, before + count))
     for c in range(count):
         for i in range(before):
             columns[c, i] = model.hessian[terms[c], order[i]]
@@ -328,7 +350,7 @@ def _enter(
             for i in range(at):
                 factor[i, at] = columns[at - before, i] = column[i]
             factor[at, at] = np.sqrt(max(pivot, _LEAST_PIVOT * diagonal, 1e-100))
-            side = state.coef[j] if state.coef[j] != 0 else state.neg_gradient[j]
+            side = state.coef[j] if state.coef[j] != 0 else neg_gradient[j]
             order[at], state.signs[j] = j, 1.0 if side > 0 else -1.0
             order[-1] += 1
             if pivot <= _DEPENDENT * diagonal:
@@ -336,7 +358,7 @@ def _enter(
     return order[-1] - before, excess
 
 
-@kernel
+@inner_kernel
 def _push(model: Quadratic, j: int, alpha: float, coef: float, neg_gradient: float) -> float:
     """Return how hard an inactive term is pushed to where it may go. Past its l1, it moves."""
     if coef == 0:
@@ -349,7 +371,7 @@ def _push(model: Quadratic, j: int, alpha: float, coef: float, neg_gradient: flo
     return limit + (descent if coef < model.upper[j] else -descent)
 
 
-@kernel
+@inner_kernel
 def _refactor(model: Quadratic, size: int, alpha: float, state: Support) -> None:
     """Factor afresh, on the terms off their bounds that are not 0 or that only a ridge holds."""
     order, factor, count = state.order, state.factor, 0

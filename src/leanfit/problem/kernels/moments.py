@@ -204,11 +204,13 @@ def pool_scatters(
         root = np.sqrt(copies[block] * total[block] / whole)
         for j in range(width):
             apart[block, j] = root * (apart[block, j] - centre[j])
-    pooled = np.zeros((width, width))
+    pooled, shares = np.zeros((width, width)), np.empty(size)
+    for block in range(size):  # left beside the product, this division is done for every entry
+        shares[block] = copies[block] / whole
     for i in range(width):
         for block in range(size):
             if copies[block] > 0:
-                add_scaled(copies[block] / whole, scatter[block, i], pooled[i], i, width)
+                add_scaled(shares[block], scatter[block, i], pooled[i], i, width)
     add_column_products(apart, size, 1.0, pooled)
     mirror_upper(pooled)
     return pooled

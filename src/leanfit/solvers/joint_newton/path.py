@@ -12,8 +12,8 @@ from leanfit.problem.path import Path, join_points
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.base import MOST_GRAM_TERMS, Method
+from leanfit.solvers.joint_newton.gradients import AllGradients
 from leanfit.solvers.joint_newton.newton import Restricted, Solutions
-from leanfit.solvers.joint_newton.screen import Screen
 from leanfit.solvers.warm_start import WarmStarts
 
 _FEW_TERMS, _FEW_ENTRIES = 128, 200_000  # so small a table is worked on whole
@@ -44,7 +44,7 @@ class JointNewton(Method):
         size = problem.design.n_rows * problem.n_terms
         is_large = problem.n_terms > _FEW_TERMS or (size > _FEW_ENTRIES and problem.n_terms > 40)
         selects = regularizer.is_elastic_net and not regularizer.is_ridge
-        self._screen = Screen(problem) if is_large and selects else None
+        self._screen = AllGradients(problem) if is_large and selects else None
 
     @staticmethod
     def applies(problem: Problem, regularizer: Regularizer) -> bool:
@@ -88,7 +88,9 @@ class _Trend(NamedTuple):
 class _Follower:
     """One fit. Coefficients and gradients are those of its terms at unit norm."""
 
-    def __init__(self, restricted: Restricted, screen: Screen | None, start: Path | None) -> None:
+    def __init__(
+        self, restricted: Restricted, screen: AllGradients | None, start: Path | None
+    ) -> None:
         problem, regularizer, fit = restricted.problem, restricted.regularizer, restricted.fit
         self.problem, self.fit, self.screen, self.restricted = problem, fit, screen, restricted
         self.norm, self.live = problem.scaling.norm[fit], problem.live_terms(fit, regularizer)

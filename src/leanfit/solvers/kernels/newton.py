@@ -1,19 +1,23 @@
 """Proximal Newton steps along a path, on dense columns."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints
-from leanfit.blas import add_row_products, multiply_transposed
+from leanfit.blas import add_row_products, copy, multiply_few, multiply_transposed
 from leanfit.compiler import inner_kernel, kernel
 from leanfit.losses.kernels import divergence, empty_fitted, evaluate, hessian_product, linearize
 from leanfit.problem.kernels.active_set import (
     Quadratic,
     Support,
-    empty_support,
     minimize,
     stride_ratio,
+    support_of,
 )
+from leanfit.solvers.kernels.screening import estimate
 from leanfit.solvers.kernels.steps import (
+    Coarse,
     Segment,
     Targets,
     Terms,
@@ -29,28 +33,41 @@ from leanfit.solvers.kernels.steps import (
 )
 
 _MOST_STEPS = 200
-_NEARLY = 0.95  # of its bound: a guessed gradient that earns a place in the quadratic model
+_NEARLY = 0.97  # of its bound: a guessed gradient that earns a place in the quadratic model
+_STILL_NEAR = 0.9  # and one that keeps it
+
+
+class Room(NamedTuple):
+    """The large arrays, which one call hands to the next. They may have rows to spare."""
+
+    hessian: Floats
+    factor: Floats
+    scaled: Floats  # the modelled terms, times the roots of the rows' weights in the Hessian
+    modelled: Ints  # the coordinate of each row that still holds, or else -1
 
 
 @kernel
 def follow_path(
     store: Floats,
+    coarse: Coarse,
     terms: Terms,
     targets: Targets,
     offset: Floats,
     segment: Segment,
+    room: Room,
     unit: float,
     tol: float,
     stop: Flags,
-) -> None:
+) -> Room:
     """Minimize `mean loss(offset + coef @ terms) + alpha * Ω` at each alpha of the segment.
 
     `store` holds one column a row. Each step exactly minimizes a quadratic model in the
     coordinates that are or may soon be active. Its Hessian is kept for as long as the gap falls
     fast. The residual that the model expects is dual feasible, so the gap is its divergence from
     the true residual. A point is done when that is at most `tol * unit`, and no other term of the
-    working set violates the KKT conditions. A repeated check skips the terms that were too far
-    within their bounds for the dual's drift since then to matter.
+    working set violates the KKT conditions. That is checked in single precision, and again in
+    double where rounding leaves a doubt. A repeated check skips the terms that were too far within
+    their bounds for the dual's drift since then to matter.
     """
     (n_outputs, n_rows), (y, sample_weight, compiled) = offset.shape, targets
     is_quadratic = compiled.is_quadratic
@@ -58,9 +75,10 @@ def follow_path(
     step, change = np.zeros(coef.shape), np.zeros(offset.shape)
     fitted = empty_fitted(n_outputs, n_rows)
     dual, curvature = np.zeros(offset.shape), np.zeros(offset.shape)
+    guess = np.empty(coef.size)
     checked = np.zeros(offset.shape)  # the last weighted dual that other terms were checked at
     chosen, places = np.zeros(coef.size + 1, np.int64), np.zeros(coef.size, np.int64)
-    model, state, scaled = _make_room(0, n_rows)
+    narrow = np.zeros((n_outputs, coarse.columns.shape[1]), np.float32)
     has_ridge, every = False, np.zeros(coef.size, np.int64)
     for at in range(coef.size):
         has_ridge, every[at] = has_ridge or terms.l2[at % coef.shape[1]] != 0, at
@@ -72,9 +90,19 @@ def follow_path(
         if np.isnan(segment.duals[point, 0, 0]):
             weigh(sample_weight, fitted.residual, segment.duals[point])
         if np.isnan(segment.neg_gradients[point, 0, 0]):
-            _correlate(store, terms, every, len(every), segment.duals[point], step)
-            assign(step, segment.neg_gradients[point])
-    modelled, is_stale = 0, True
+            found = segment.neg_gradients[point]
+            if len(coarse.columns):
+                estimate(coarse, every, len(every), segment.duals[point], narrow, found)
+            else:
+                _correlate(store, terms, every, len(every), segment.duals[point], found)
+    model, state = _model_in(room)
+    forget(chosen, places)
+    bar = _STILL_NEAR * segment.alphas[1]
+    modelled = _carry_over(room, terms, segment.neg_gradients[1], bar, chosen, places)
+    nominate(terms, coef, neg_gradient, np.inf, chosen, places)
+    is_stale, is_factored, scaled = modelled == 0, False, room.scaled
+    exact = 0  # modelled coordinates whose gradient the last step left known
+    assign(fitted.curvature, curvature)
     for point in range(2, len(segment.alphas)):
         alpha, weighted = segment.alphas[point], segment.duals[point]
         reach = stride_ratio(segment.alphas, point)
@@ -85,19 +113,18 @@ def follow_path(
             move = step, change, coef, fitted
             loss = search_line(targets, terms, chosen, alpha, loss, np.int64(1), *move)[1]
         nominate(terms, coef, neg_gradient, _NEARLY * alpha, chosen, places)
-        gap, is_factored, drift = np.inf, not has_ridge, np.inf
+        gap, is_factored, drift, longest = np.inf, is_factored and not has_ridge, np.inf, 0.0
         for _ in range(_MOST_STEPS):
-            is_fresh = is_stale or chosen[-1] > len(scaled)
-            is_fresh |= n_outputs > 1 and chosen[-1] > modelled
+            is_fresh = is_stale or (n_outputs > 1 and chosen[-1] > modelled)
             if is_fresh:
                 forget(chosen, places)
                 nominate(terms, coef, neg_gradient, _NEARLY * alpha, chosen, places)
-                if chosen[-1] > len(scaled):
-                    room = min(coef.size, 2 * chosen[-1] + 64)
-                    model, state, scaled = _make_room(room, n_rows)
                 assign(fitted.curvature, curvature)
-                modelled, is_factored, drift = 0, False, np.inf
+                modelled, exact, is_factored, drift = 0, 0, False, np.inf
             size = chosen[-1]
+            if size > len(scaled):
+                room = _enlarged(room, modelled, min(coef.size, 2 * size + 64))
+                (model, state), scaled, exact, is_factored = _model_in(room), room.scaled, 0, False
             if size > modelled and n_outputs > 1:
                 _fill_by_output(
                     store, terms, targets, curvature, chosen, scaled, model.hessian, stop
@@ -105,20 +132,22 @@ def follow_path(
             elif size > modelled:
                 _extend(store, terms, targets, curvature, chosen, modelled, scaled, model.hessian)
             if stop[0]:
-                return
+                return room
             for place in range(size):
                 k, j = divmod(chosen[place], coef.shape[1])
                 model.l1[place], model.l2[place] = terms.l1[j], terms.l2[j]
                 model.origin[place] = state.coef[place] = coef[k, j]
-                state.neg_gradient[place] = neg_gradient[k, j]
+                guess[place] = neg_gradient[k, j]
                 if place >= modelled:
                     state.signs[place] = 0.0
             modelled = size
             weigh(sample_weight, fitted.residual, weighted)
-            _correlate(store, terms, chosen, size, weighted, step)
-            for place in range(size):
-                model.neg_gradient[place] = step.flat[chosen[place]]
-            inexact = minimize(model, size, alpha, state, is_factored, unit, tol, stop)
+            _correlate(store, terms, chosen[exact:], size - exact, weighted, step)
+            for place in range(exact):
+                model.neg_gradient[place] = state.neg_gradient[place]
+            for place in range(exact, size):
+                model.neg_gradient[place] = state.neg_gradient[place] = step.flat[chosen[place]]
+            inexact = minimize(model, size, alpha, state, guess, is_factored, unit, tol, stop)
             for place in range(size):
                 step.flat[chosen[place]] = state.coef[place] - model.origin[place]
                 neg_gradient.flat[chosen[place]] = state.neg_gradient[place]
@@ -133,13 +162,19 @@ def follow_path(
                 gap = max(gap, loss)
             objective = loss + alpha * penalty(terms, chosen, coef, step, 0.0)
             gap = min(gap, objective)  # none is below 0
+            exact = size if is_quadratic and length == 1 and gap <= 1e-6 * tol * unit else 0
             is_stuck = is_fresh and (length == 0 or earlier / 2 < gap < 1e-14 * unit)
             is_stale = not is_quadratic and (gap > _patience(size) * earlier or length < 1)
             if gap <= tol * unit or is_stuck or (is_quadratic and gap > earlier / 2):
                 weigh(sample_weight, dual, weighted)
                 drift += distance_moved(sample_weight, weighted, checked)
-                count = doubtful(terms, neg_gradient, places, alpha, drift, every)
+                known = terms, coarse, neg_gradient, places, alpha
+                count = doubtful(*known, drift, longest, every)
                 drift = 0.0 if drift == np.inf else drift
+                if len(coarse.columns):
+                    own = estimate(coarse, every, count, weighted, narrow, neg_gradient)
+                    longest = max(longest, own)
+                    count = doubtful(*known, 0.0, longest, every)
                 _correlate(store, terms, every, count, weighted, neg_gradient)
                 if not nominate(terms, coef, neg_gradient, alpha, chosen, places):
                     break
@@ -147,6 +182,9 @@ def follow_path(
         segment.gaps[point] = gap
         assign(coef, segment.coef[point])
         assign(neg_gradient, segment.neg_gradients[point])
+    return Room(
+        room.hessian, room.factor, scaled, chosen[: modelled * (is_quadratic and n_outputs == 1)]
+    )
 
 
 @kernel
@@ -156,13 +194,41 @@ def _patience(size: int) -> float:
 
 
 @kernel
-def _make_room(room: int, n_rows: int) -> tuple[Quadratic, Support, Floats]:
-    room = max(room, 1)
-    vectors = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
-    model = Quadratic(
-        np.empty((room, room)), *vectors, np.full(room, -np.inf), np.full(room, np.inf)
-    )
-    return model, empty_support(room), np.empty((room, n_rows))
+def _model_in(room: Room) -> tuple[Quadratic, Support]:
+    size = len(room.hessian)
+    vectors = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    model = Quadratic(room.hessian, *vectors, np.full(size, -np.inf), np.full(size, np.inf))
+    own = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size + 1, np.int64)
+    return model, support_of(*own, room.factor)
+
+
+@kernel
+def _enlarged(room: Room, used: int, size: int) -> Room:
+    hessian, scaled = np.empty((size, size)), np.empty((size, room.scaled.shape[1]))
+    for place in range(used):
+        copy(room.hessian[place], hessian[place, :used])
+        copy(room.scaled[place], scaled[place])
+    return Room(hessian, np.empty((size, size)), scaled, room.modelled)
+
+
+@inner_kernel
+def _carry_over(
+    room: Room, terms: Terms, neg_gradient: Floats, bar: float, chosen: Ints, places: Ints
+) -> int:
+    """Choose the modelled coordinates that have a gradient of `bar * l1`, and close up the rest."""
+    sources, count = room.modelled, 0
+    for place in range(len(sources)):
+        j = sources[place]
+        if j >= 0 and abs(neg_gradient[0, j]) >= bar * terms.l1[j]:
+            chosen[count], places[j], sources[count] = j, count + 1, place
+            count += 1
+    for place in range(count):
+        source, target = room.hessian[sources[place]], room.hessian[place]
+        for other in range(count):
+            target[other] = source[np.uint64(sources[other])]
+        copy(room.scaled[sources[place]], room.scaled[place])
+    chosen[-1] = count
+    return count
 
 
 @inner_kernel
@@ -230,7 +296,7 @@ def _extend(
         roots[i] = np.sqrt(targets.sample_weight[i] * curvature[0, i])
     _scale(store, terms, roots, chosen, first, size, scaled)
     if first > 0:
-        multiply_transposed(scaled[first:size], scaled[:size], hessian[first:size])
+        multiply_few(scaled[first:size], scaled[:size], np.int64(0), hessian[first:size])
     else:
         block = np.zeros((size, size))
         add_row_products(scaled[:size], n_rows, 1.0, block)

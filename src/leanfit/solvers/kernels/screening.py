@@ -3,7 +3,9 @@
 import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints, Singles
-from leanfit.compiler import kernel
+from leanfit.blas import dot
+from leanfit.compiler import inner_kernel, kernel
+from leanfit.solvers.kernels.steps import Coarse
 
 
 @kernel
@@ -28,44 +30,124 @@ def gather_standardized(
 
 
 @kernel
+def narrow_columns(
+    X: Floats, first: int, centres: Floats, units: Floats, out: Singles, lengths: Floats
+) -> None:
+    """Copy the columns from `first` on into rows, centred and scaled, and measure them."""
+    for start in range(0, len(out), 64):
+        end = min(start + 64, len(out))
+        for top in range(0, len(X), 16):
+            for c in range(start, end):
+                j, centre, unit, own = np.uint64(first + c), centres[c], units[c], out[c]
+                for i in range(np.uint64(top), np.uint64(min(top + 16, len(X)))):
+                    own[i] = (X[i, j] - centre) * unit
+        for c in range(start, end):
+            for i in range(len(X), out.shape[1]):
+                out[c, i] = 0
+            lengths[c] = np.sqrt(_dot(out[c], out[c]))
+
+
+@inner_kernel
+def _dot(left: Singles, right: Singles) -> float:
+    total = np.float32(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return float(total)
+
+
+@inner_kernel
+def estimate(
+    coarse: Coarse, chosen: Ints, count: int, residual: Floats, narrow: Singles, out: Floats
+) -> float:
+    """Multiply the residual by `count` ascending coordinates, and return its length."""
+    (columns, numbers, unit, _), width, n_rows = coarse, out.shape[1], residual.shape[1]
+    longest, place = 0.0, 0
+    for k in range(len(out)):
+        length, by_row = np.sqrt(dot(residual[k], residual[k], 0, n_rows)) + 1e-150, narrow[k]
+        longest, first, end = max(longest, length), k * width, place
+        for i in range(n_rows):
+            by_row[i] = residual[k, i] / length
+        while end < count and chosen[end] < first + width:
+            end += 1
+        for at in range(place, end, 4):  # four share a walk over the rows
+            a, b = np.uint64(chosen[at] - first), np.uint64(chosen[min(at + 1, end - 1)] - first)
+            c = np.uint64(chosen[min(at + 2, end - 1)] - first)
+            d = np.uint64(chosen[min(at + 3, end - 1)] - first)
+            xa, xb = columns[numbers[a]], columns[numbers[b]]
+            xc, xd = columns[numbers[c]], columns[numbers[d]]
+            ta = tb = tc = td = np.float32(0)
+            for i in range(len(by_row)):
+                ta, tb = ta + xa[i] * by_row[i], tb + xb[i] * by_row[i]
+                tc, td = tc + xc[i] * by_row[i], td + xd[i] * by_row[i]
+            out[k, a], out[k, b] = ta * unit[a] * length, tb * unit[b] * length
+            out[k, c], out[k, d] = tc * unit[c] * length, td * unit[d] * length
+        place = end
+    return longest
+
+
+@kernel
+def place_knots(points: Floats, limit: float, is_knot: Flags) -> float:
+    """Mark the corners of a polyline that passes within `limit` of every point. Return how near."""
+    products = np.empty((len(points), len(points)))
+    for a in range(len(points)):
+        for b in range(a + 1):
+            products[a, b] = products[b, a] = dot(points[a], points[b], 0, points.shape[1])
+    is_knot[0] = is_knot[-1] = True
+    start, worst, accepted = 0, 0.0, 0.0
+    for end in range(2, len(points)):
+        side = products[end, end] - 2 * products[start, end] + products[start, start]
+        farthest = 0.0
+        for k in range(start + 1, end):
+            apart = products[k, k] - 2 * products[k, start] + products[start, start]
+            along = products[k, end] - products[k, start] - products[start, end]
+            along += products[start, start]
+            share = min(max(along / side, 0.0), 1.0) if side > 0 else 0.0
+            rounding = 1e-12 * (products[k, k] + products[start, start] + products[end, end])
+            farthest = max(farthest, apart - share * (2 * along - share * side) + rounding)
+        if farthest <= limit * limit:
+            accepted = farthest
+        else:
+            start, worst, is_knot[end - 1] = end - 1, max(worst, accepted), True
+    return float(np.sqrt(max(worst, accepted)))
+
+
+@kernel
 def review(
     gradients: Singles,
-    first: int,
-    n_outputs: int,
-    alphas: Floats,
-    errors: Floats,
-    error_by_term: Floats,
+    columns: Singles,
+    duals: Singles,
     per_bound: Floats,
+    sensitivity: Floats,
+    rounding: float,
+    deviation: float,
     is_member: Flags,
-    ahead: float,
+    trend: Floats,
     kkt_ratio: Floats,
 ) -> int:
-    """Count the leading points at which every term is surely within its bound.
+    """Count the leading points at which every term outside the working set is surely in bounds.
 
-    A fit's gradients are the columns from `first` on, by point and then by output. One is off by
-    at most `errors[point] * error_by_term[term]`, and its bound is `alpha / per_bound[term]`.
-    Members of the working set are exempt. `kkt_ratio` gets each term's largest KKT ratio:
-    1 or more where it was beyond it, and else as guessed for the alpha `ahead`.
+    `duals` is points × outputs × rows, and `gradients` has their products with the `columns` at
+    the knots alone. A product times `per_bound` is a KKT ratio, which a dual's move of length 1
+    changes by at most `sensitivity`. A term that the knots leave in doubt is checked at each point.
+    `kkt_ratio` gets 1 or more for a violator, and else the last two knots' ratios times `trend`.
     """
-    count = valid = len(alphas)
-    inverse, worst = 1 / alphas, errors.max()
-    last, back = count - 1, max(count - 3, 0)
-    reach = (alphas[last] - ahead) / (alphas[back] - alphas[last]) if back < last else 0.0
-    per_ahead = 1 / ahead
-    for j in range(len(gradients)):
-        most = 0.0
-        for k in range(n_outputs):
-            largest = np.float32(0)
-            for point in range(count):
-                largest = max(largest, abs(gradients[j, np.uint64(first + point * n_outputs + k)]))
-            is_clear = (largest + worst * error_by_term[j]) * per_bound[j] * inverse[last] < 1
-            for point in range(0 if is_clear or is_member[j] else count):
-                size = abs(gradients[j, first + point * n_outputs + k])
-                share = (size + errors[point] * error_by_term[j]) * per_bound[j] * inverse[point]
-                if share >= 1:
-                    valid, most = min(valid, point), max(most, share)
-            gradient = gradients[j, first + last * n_outputs + k]
-            trend = gradient - gradients[j, first + back * n_outputs + k]
-            most = max(most, abs(gradient + reach * trend) * per_bound[j] * per_ahead)
-        kkt_ratio[j] = most
+    valid, n_outputs = len(duals), duals.shape[1]
+    largest = np.zeros(len(columns), np.float32)
+    for line in range(len(gradients)):
+        for j in range(len(columns)):
+            largest[j] = max(largest[j], abs(gradients[line, j]))
+    for k in range(n_outputs):
+        last = len(gradients) - n_outputs + k
+        earlier, later = gradients[last - n_outputs if last >= n_outputs else last], gradients[last]
+        for j in range(len(columns)):
+            guess = abs(trend[0] * earlier[j] + trend[1] * later[j]) * per_bound[j]
+            kkt_ratio[j] = max(kkt_ratio[j], guess)
+    for j in range(len(columns)):
+        is_clear = largest[j] * per_bound[j] + (rounding + deviation) * sensitivity[j] < 1
+        for point in range(0 if is_clear | is_member[j] else len(duals)):
+            for k in range(n_outputs):
+                size = abs(_dot(columns[j], duals[point, k]))
+                ratio = size * per_bound[j] + rounding * sensitivity[j]
+                if ratio >= 1:
+                    valid, kkt_ratio[j] = min(valid, point), max(kkt_ratio[j], ratio)
     return valid

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints
-from leanfit.compiler import kernel
+from leanfit.arrays import Floats, Ints, Singles
+from leanfit.compiler import inner_kernel, kernel
 from leanfit.losses.kernels import CompiledLoss, Fitted, evaluate
 
 
@@ -29,6 +29,15 @@ class Terms(NamedTuple):
     l2: Floats
 
 
+class Coarse(NamedTuple):
+    """A working set in single precision, or no `columns` at all. Term j is column `numbers[j]`."""
+
+    columns: Singles
+    numbers: Ints
+    unit: Floats
+    rounding: Floats  # the most, in a term's product with a residual of length 1
+
+
 class Segment(NamedTuple):
     """A stretch of path. Its first two points are the warm start, with NaN for what is unknown."""
 
@@ -39,7 +48,7 @@ class Segment(NamedTuple):
     gaps: Floats
 
 
-@kernel
+@inner_kernel
 def penalty(terms: Terms, chosen: Ints, coef: Floats, step: Floats, length: float) -> float:
     """Return Ω after a step."""
     total = 0.0
@@ -50,7 +59,7 @@ def penalty(terms: Terms, chosen: Ints, coef: Floats, step: Floats, length: floa
     return total
 
 
-@kernel
+@inner_kernel
 def extrapolate(
     segment: Segment, point: int, reach: float, step: Floats, neg_gradient: Floats
 ) -> None:
@@ -104,21 +113,21 @@ def search_line(
     return length, loss
 
 
-@kernel
+@inner_kernel
 def weigh(sample_weight: Floats, residual: Floats, out: Floats) -> None:
     for k in range(len(residual)):
         for i in range(len(sample_weight)):
             out[k, i] = sample_weight[i] * residual[k, i]
 
 
-@kernel
+@inner_kernel
 def assign(source: Floats, target: Floats) -> None:
     for k in range(len(source)):
         for i in range(source.shape[1]):
             target[k, i] = source[k, i]
 
 
-@kernel
+@inner_kernel
 def nominate(
     terms: Terms, coef: Floats, neg_gradient: Floats, bar: float, chosen: Ints, places: Ints
 ) -> int:
@@ -134,7 +143,7 @@ def nominate(
     return int(chosen[-1] - before)
 
 
-@kernel
+@inner_kernel
 def distance_moved(sample_weight: Floats, weighted: Floats, last: Floats) -> float:
     """Bound the change in any unit term's gradient since the `last` dual, and update that."""
     total = 0.0
@@ -145,21 +154,31 @@ def distance_moved(sample_weight: Floats, weighted: Floats, last: Floats) -> flo
     return np.sqrt(total) if total < np.inf else np.inf
 
 
-@kernel
+@inner_kernel
 def doubtful(
-    terms: Terms, neg_gradient: Floats, places: Ints, alpha: float, drift: float, out: Ints
+    terms: Terms,
+    coarse: Coarse,
+    neg_gradient: Floats,
+    places: Ints,
+    alpha: float,
+    drift: float,
+    length: float,
+    out: Ints,
 ) -> int:
-    """List the coordinates that are not chosen and have a gradient within `drift` of its bound."""
+    """List the coordinates that are not chosen and may have a gradient beyond its bound.
+
+    It is known to within `drift`, and the rounding that goes with a residual of this `length`.
+    """
     count, width = 0, neg_gradient.shape[1]
     for k in range(len(neg_gradient)):
         for j in range(width):
-            is_clear = abs(neg_gradient[k, j]) + drift < alpha * terms.l1[j]
+            most = abs(neg_gradient[k, j]) + drift + length * coarse.rounding[j]
             out[count] = k * width + j
-            count += (places[k * width + j] == 0) & ~is_clear
+            count += (places[k * width + j] == 0) & ~(most < alpha * terms.l1[j])
     return count
 
 
-@kernel
+@inner_kernel
 def forget(chosen: Ints, places: Ints) -> None:
     for place in range(chosen[-1]):
         places[chosen[place]] = np.int64(0)
