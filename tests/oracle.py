@@ -194,12 +194,7 @@ class Objective:
         weights[:, kept] = np.linalg.lstsq(rows, aims.T, rcond=1e-14)[0].T
         return weights
 
-    def by_cvxpy(self, alpha=0.0, budget=None):
-        import cvxpy as cp
-
-        kept = np.eye(len(self.scale))[~self.is_dropped]
-        w = cp.Variable((len(self.targets), len(kept))) @ (kept / self.scale)
-        z = w @ self.Z.T + self.offset * np.ones(self.targets.shape)
+    def loss_for_cvxpy(self, cp, z):
         if self.definition:
             by_row = self.definition.for_cvxpy(cp, z[0], self.targets[0])
         elif self.is_squared:
@@ -207,6 +202,14 @@ class Objective:
         else:
             partition = cp.logistic(z[0]) if len(self.targets) == 1 else cp.log_sum_exp(z, axis=0)
             by_row = partition - cp.sum(cp.multiply(self.targets, z), axis=0)
+        return by_row @ self.shares
+
+    def by_cvxpy(self, alpha=0.0, budget=None):
+        import cvxpy as cp
+
+        kept = np.eye(len(self.scale))[~self.is_dropped]
+        w = cp.Variable((len(self.targets), len(kept))) @ (kept / self.scale)
+        z = w @ self.Z.T + self.offset * np.ones(self.targets.shape)
         omega = cp.sum(cp.abs(w - self.toward) @ self.l1) if self.l1.any() else cp.Constant(0)
         if self.groups is not None:
             members = (np.flatnonzero(self.groups == g) for g in set(self.groups))
@@ -216,5 +219,34 @@ class Objective:
         limits = [] if budget is None else [omega * (1 + self.is_ridge) <= budget]
         limits += [w[:, j] >= self.lower[j] for j in np.flatnonzero(np.isfinite(self.lower))]
         limits += [w[:, j] <= self.upper[j] for j in np.flatnonzero(np.isfinite(self.upper))]
-        cp.Problem(cp.Minimize(by_row @ self.shares + alpha * omega), limits).solve("CLARABEL")
+        cp.Problem(cp.Minimize(self.loss_for_cvxpy(cp, z) + alpha * omega), limits).solve(
+            "CLARABEL"
+        )
         return w.value
+
+
+class CoxObjective(Objective):
+    """Minus the log partial likelihood, with Efron's ties, over the sum of the weights."""
+
+    def __init__(self, model, X, y, sample_weight):
+        settings = {name: getattr(model, name) for name in ("penalty", "lower", "upper")}
+        super().__init__(Regressor(**settings), X, y[:, 0], sample_weight)
+        self.is_dropped[-1], self.per_loss, self.risk_sets = True, 1, []
+        times, is_event = y[:, 0], y[:, 1] > 0
+        self.events = self.shares * is_event
+        for time in np.unique(times[is_event]):
+            is_tied = is_event & (times == time)
+            for gone in np.arange(is_tied.sum()) / is_tied.sum():
+                rows = np.flatnonzero(times >= time)
+                left = np.log(self.shares * (1 - gone * is_tied))[rows]
+                self.risk_sets.append((self.shares[is_tied].mean(), rows, left))
+
+    def loss(self, log_sum_exp, z):
+        sets = (share * log_sum_exp(z[rows] + left) for share, rows, left in self.risk_sets)
+        return sum(sets) - z @ self.events
+
+    def error(self, weights):
+        return self.loss(logsumexp, self.Z @ weights[0])
+
+    def loss_for_cvxpy(self, cp, z):
+        return self.loss(cp.log_sum_exp, z[0])

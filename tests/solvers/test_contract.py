@@ -5,14 +5,15 @@ The cases come from the registries, so a new loss, penalty or solver joins by be
 
 import warnings
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 import oracle
 import pytest
-from oracle import Objective, draw, estimator
+from oracle import CoxObjective, Objective, draw, estimator
 from scipy import sparse
 
+from leanfit import Survival
 from leanfit.fitting import final_model
 from leanfit.losses import LOSSES
 from leanfit.penalties import KINDS
@@ -22,8 +23,7 @@ from leanfit.problem.streamed import Passes, Streamed
 from leanfit.solvers import select
 from leanfit.solvers.smoothing import certified
 
-# Cox's loss has no rows of its own to state for CVXPY, and its method is checked in tests/survival.
-METHODS = [method for method in dict.fromkeys(select.METHODS) if method.is_for_row_sums]
+METHODS = list(dict.fromkeys(select.METHODS))
 # Best subset is not convex, and has a search and tests of its own.
 PENALTIES = {kind.name: kind for kind in KINDS if kind.axis != "size"}
 TASKS = {
@@ -34,7 +34,7 @@ TASKS = {
     "multinomial": "multinomial",
     **{name: name for name in oracle.LOSSES},
 }
-VARIANTS = [(name, variant) for name in LOSSES for variant in ("free", "bounded")]
+VARIANTS = [(name, variant) for name in (*LOSSES, "cox") for variant in ("free", "bounded")]
 # Only a quadratic loss has solvers that take no free terms.
 VARIANTS += [(name, "plain") for name, loss in LOSSES.items() if loss.is_quadratic]
 N_ROWS, N_NUMBERS, N_LEVELS = 120, 4, 3
@@ -88,18 +88,22 @@ def least_of(objective, alpha):
 @cache
 def case(loss, penalty, variant):
     """Return the problem that an estimator makes, and each fit's objective and its least values."""
-    assert loss in TASKS, f"the oracle lacks the loss {loss}"
-    X, y = draw(TASKS[loss], N_ROWS, N_NUMBERS, noise=1.5)
+    assert loss in (*TASKS, "cox"), f"the oracle lacks the loss {loss}"
+    X, y = draw(TASKS.get(loss, "regression"), N_ROWS, N_NUMBERS, noise=1.5)
+    make, objective_of = partial(estimator, TASKS.get(loss)), Objective
     if loss == "squared-targets":
         y = np.column_stack([y, X[:, 3] - np.roll(y, 1) / 2])
+    if loss == "cox":  # with tied times, and few events, since CVXPY is slow over risk sets
+        y = np.column_stack([np.ceil(y.max() + 1 - y), ROWS % 7 == 0])
+        make, objective_of = Survival, CoxObjective
     X = np.column_stack([X, CODES[:, None] == np.arange(N_LEVELS)])
-    model, seen = estimator(TASKS[loss], cv=FOLDS, **settings_of(penalty, variant)), []
+    model, seen = make(cv=FOLDS, **settings_of(penalty, variant)), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(final_model, "fit_warnings", lambda *given: seen.append(given[1]) or [])
         model.fit(X, y, SAMPLE_WEIGHT)
     solver, alphas = seen[-1].solver, seen[-1].paths[0].alphas
     assert solver.problem.loss.name == loss
-    objectives = [Objective(model, X[rows], y[rows], SAMPLE_WEIGHT[rows]) for rows in TRAINS]
+    objectives = [objective_of(model, X[rows], y[rows], SAMPLE_WEIGHT[rows]) for rows in TRAINS]
     with warnings.catch_warnings(action="ignore"):
         least = [[least_of(one, alpha) for alpha in alphas] for one in objectives]
     return solver.problem, solver.regularizer, alphas, objectives, np.array(least)
@@ -109,9 +113,10 @@ def case(loss, penalty, variant):
 @pytest.mark.parametrize(("loss", "variant"), VARIANTS)
 def test_each_solver_reaches_the_optimum_in_each_storage(loss, penalty, variant, monkeypatch):
     given, regularizer, alphas, objectives, least = case(loss, penalty, variant)
-    for storage in STORAGES:
+    offered = [method for method in METHODS if method.is_for_row_sums == given.loss.is_row_sum]
+    for storage in STORAGES[: None if given.loss.is_row_sum else -1]:  # risk sets do not stream
         problem = replace(given, design=storage(given.in_memory.rows))
-        able = [method for method in METHODS if method.applies(problem, regularizer)]
+        able = [method for method in offered if method.applies(problem, regularizer)]
         assert able, f"no solver applies to {storage.__name__}"
         for method in able:
             monkeypatch.setattr(select, "METHODS", [method])
@@ -129,4 +134,5 @@ def test_each_solver_reaches_the_optimum_in_each_storage(loss, penalty, variant,
 
 def test_every_solver_meets_some_case():
     cases = [case("squared", penalty, "plain")[:2] for penalty in PENALTIES]
+    cases.append(case("cox", "lasso", "free")[:2])
     assert all(any(method.applies(*one) for one in cases) for method in METHODS)
