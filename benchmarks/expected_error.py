@@ -1,6 +1,6 @@
 """How `e_out` and its interval compare with the true error, on simulated tables.
 
-    python benchmarks/expected_error.py [--tables 300] [--seed 0]
+    python benchmarks/expected_error.py [--tables 300] [--seed 0] [--only small-numbers]
 
 Each table draws its own size, correlation, sparsity, signal strength and kind of noise, and is
 fitted at the default settings. The true error is that of the fitted model on 20,000 new rows.
@@ -62,11 +62,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", help="one row of the table, such as wide-classes")
     options = parser.parse_args()
     print("| tables | target | mean e_out / true | covered | median high / low |")
     print("| --- | --- | --- | --- | --- |")
     for shape in (large, small, wide):
         for has_classes in (False, True):
+            target = "classes" if has_classes else "numbers"
+            if options.only not in (None, f"{shape.__name__}-{target}"):
+                continue
             rng, rows = np.random.default_rng([options.seed, has_classes]), []
             for _ in range(options.tables):
                 model, truth = trial(rng, shape, has_classes)
@@ -75,7 +79,7 @@ def main():
                 rows.append((summary.e_out / truth, low <= truth <= high, high / low))
             ratios, covered, widths = np.transpose(rows)
             print(
-                f"| {shape.__name__} | {'classes' if has_classes else 'numbers'} | "
+                f"| {shape.__name__} | {target} | "
                 f"{ratios.mean():.3f} ± {ratios.std() / len(ratios) ** 0.5:.3f} | "
                 f"{covered.mean():.1%} | {np.median(widths):.2f} |",
                 flush=True,
