@@ -27,18 +27,18 @@ class Notebook(io.StringIO):
 
 @pytest.fixture
 def shown(monkeypatch):
-    fit_model = fit.fit_model
+    fit_undescribed = fit.fit_undescribed
     Regressor(alpha=1).fit(X, X[:, 0])  # compiles
 
     def slowly(*job):
         progress.report("Waiting")
         time.sleep(0.3)
-        return fit_model(*job)
+        return fit_undescribed(*job)
 
     def text(stream, delay=0.01, **parameters):
         with monkeypatch.context() as patch:
             patch.setenv("TERM", "xterm")
-            patch.setattr(fit, "fit_model", slowly)
+            patch.setattr(fit, "fit_undescribed", slowly)
             patch.setattr(progress_display, "_UNASKED_DELAY", delay)
             patch.setattr(sys, "stderr", stream)
             Regressor(alpha=1, **parameters).fit(X, X[:, 0])

@@ -71,7 +71,7 @@ def test_each_kind_of_model_gets_the_panels_that_apply(report, kind, expected):
 
 def test_the_five_parts_come_in_order_and_the_numbers_are_the_models(report):
     model = copy(fitted("candidates")[0])
-    model._model = replace(model._model, warnings=("Beware.",), advice=("Try this.",))
+    model._model = replace(model._fitted, warnings=("Beware.",), advice=("Try this.",))
     page, summary = report(model), model.summary()
     parts = re.findall(r'<(?:aside|section) id="(\w+)"', page)
     assert parts == ["warnings", "accuracy", "drivers", "advice", "method"]

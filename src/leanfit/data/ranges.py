@@ -91,7 +91,8 @@ def _scan(X: Floats, height: int, lower: np.ufunc, higher: np.ufunc) -> tuple[Fl
 
 def _sparse_ranges(X: Matrix) -> Ranges:
     n_rows, n_columns = X.shape
-    data = X.data[: X.nnz].astype(np.float64, copy=False)
+    # Unlike `astype`, this replaces an unpickled dtype, under which `ufunc.at` is 25 times slower.
+    data = np.asarray(X.data[: X.nnz], np.float64)
     if X.format == "csr":
         columns = X.indices[: X.nnz].astype(np.intp)
         counts = np.bincount(columns, minlength=n_columns)

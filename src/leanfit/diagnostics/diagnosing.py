@@ -13,6 +13,7 @@ from leanfit.diagnostics.trials import Trial
 from leanfit.diagnostics.variants import Variants
 from leanfit.diagnostics.verdicts import Evidence
 from leanfit.fitting.data import Data
+from leanfit.fitting.description import dependence_in
 from leanfit.fitting.estimate import Estimate, constant_estimate
 from leanfit.fitting.final_model import final_model
 from leanfit.fitting.path_statistics import measure
@@ -31,6 +32,8 @@ def diagnosis_of(settings: Settings, data: Data) -> Diagnosis:
     with cores(settings.n_jobs):
         own = Trial.examined(settings, data)
         model = final_model(settings, own.candidates, own.choice)
+        found = dependence_in(own.winner.feature_set.prepared.examples, model)
+        model = replace(model, leaks=found.leaks)
         if not settings.classify:  # errors compare only under one theta, or one delta
             own = replace(own, settings=replace(own.settings, loss=model.task.loss))
         constant = _constant(own)

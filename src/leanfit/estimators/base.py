@@ -32,6 +32,8 @@ from leanfit.report.brief import Brief
 from leanfit.report.progress_display import watching_in_python
 from leanfit.report.summary import Summary
 
+_MOST_COPIED = 500_000  # cells; describing so small a table is a large share of its fit
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(BaseEstimator, SharedParameters):
@@ -47,23 +49,27 @@ class Estimator(BaseEstimator, SharedParameters):
         `X` is an array, a sparse matrix or a data frame, or one of Dask's. A weight of k means k
         copies of a row. Rows of one group are always held out together.
         """
-        from leanfit.fitting.fit import fit_model
+        from leanfit.fitting.fit import fit_undescribed
 
         with watching_in_python(self.verbose):
             if is_dask(X):
                 from leanfit.streaming.dask_calls import fit_on_dask
 
-                model = fit_on_dask(self._settings(), X, y, sample_weight, groups)
-            else:
-                model = fit_model(*self._job(X, y, sample_weight, groups))
-        return self._adopt(model)
+                return self._adopt(fit_on_dask(self._settings(), X, y, sample_weight, groups))
+            settings, data = self._job(X, y, sample_weight, groups)
+            table = data.table
+            if table.is_sparse or table.n_rows * table.n_columns > _MOST_COPIED:
+                return self._adopt(fit_undescribed(settings, data).described())
+            own = table.take(np.arange(table.n_rows))  # the caller's may change after the fit
+            found = fit_undescribed(settings, replace(data, table=own, weights=data.weights.copy()))
+        return self._adopt(found.model, found.described)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a number or a label for each row. A data frame's columns are matched by name.
 
         For a Dask array or frame, this and the other predictions are lazy Dask arrays.
         """
-        return self._predicted(X, self._fitted.task.predictions)
+        return self._predicted(X, self._predicting.task.predictions)
 
     def explain(self, X: Any) -> Explanation:
         """Return what each column adds to each row's linear predictor, against an average row."""
@@ -125,8 +131,10 @@ class Estimator(BaseEstimator, SharedParameters):
         return importances(self._fitted)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {"hints": forgetting(self.hints)} if "_model" in state else state
+        if not self.__sklearn_is_fitted__():
+            return super().__getstate__()
+        _ = self._fitted  # which lets go of the training rows
+        return super().__getstate__() | {"hints": forgetting(self.hints)}
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
@@ -152,6 +160,13 @@ class Estimator(BaseEstimator, SharedParameters):
 
     @property
     def _fitted(self) -> Model:
+        """The whole model. On a small table, its description is made when it is first needed."""
+        if describe := vars(self).get("_describe"):
+            self._model, self._describe = describe(), None
+        return self._predicting
+
+    @property
+    def _predicting(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._model
@@ -175,8 +190,8 @@ class Estimator(BaseEstimator, SharedParameters):
             settings = replace(settings, cv=splits_of(settings, X, data.target, groups))
         return settings, data
 
-    def _adopt(self, model: Model) -> Self:
-        self._model, encoding = model, model.encoding
+    def _adopt(self, model: Model, describe: Callable[[], Model] | None = None) -> Self:
+        self._model, self._describe, encoding = model, describe, model.encoding
         coefs, intercepts = model.fit.coefs(encoding.n_terms)[0], model.fit.intercepts[0]
         is_by_output = self._classifies or len(coefs) > 1
         self.coef_: Floats = coefs.copy() if is_by_output else coefs[0].copy()
@@ -197,7 +212,7 @@ class Estimator(BaseEstimator, SharedParameters):
         return self
 
     def _new_rows(self, X: Any) -> Table:
-        encoding = self._fitted.encoding
+        encoding = self._predicting.encoding
         return as_table(X, needed=encoding.column_kinds if encoding.is_named else None)
 
     def _predicted(self, X: Any, finish: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
@@ -206,7 +221,7 @@ class Estimator(BaseEstimator, SharedParameters):
             from leanfit.streaming.dask_calls import predict_on_dask
 
             return predict_on_dask(self._fitted, X, finish)
-        model, table = self._fitted, self._new_rows(X)
+        model, table = self._predicting, self._new_rows(X)
         predictor = model.predictor(table)
         for surprise in surprises(model, table, predictor):
             warnings.warn(surprise, DataWarning, stacklevel=3)

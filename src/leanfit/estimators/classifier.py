@@ -44,7 +44,7 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
     @property
     def threshold_(self) -> float | None:
         """The probability above which the positive class is predicted; None for more classes."""
-        task = self._fitted.task
+        task = self._predicting.task
         return task.threshold if task.loss.n_classes == 2 else None
 
     def decision_function(self, X: Any) -> Floats:
@@ -54,12 +54,12 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities, as rows × `classes_`."""
-        return self._predicted(X, self._fitted.task.probabilities)
+        return self._predicted(X, self._predicting.task.probabilities)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         """Return log probabilities, which stay accurate where a probability would round to 0."""
-        return self._predicted(X, partial(_log_probabilities, self._fitted.task.sorted_order))
+        return self._predicted(X, partial(_log_probabilities, self._predicting.task.sorted_order))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the share of rows whose class is predicted."""

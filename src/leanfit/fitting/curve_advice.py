@@ -9,10 +9,9 @@ from __future__ import annotations
 import numpy as np
 
 from leanfit.arrays import Floats
+from leanfit.data.table import Table
 from leanfit.errors import Message, Parameter
-from leanfit.features.inputs import Inputs
 from leanfit.features.matching import Match
-from leanfit.fitting.preparing import Prepared
 from leanfit.model.model import Model
 
 _FEWEST_ROWS, _SAMPLE, _ONE_IN = 50, 700, 40  # the sample is the larger of the last two
@@ -23,12 +22,12 @@ _WORTHWHILE = 0.02  # the share of the residuals' variance
 _RIDGE = 1e-9  # for terms that repeat others
 
 
-def curve_advice(model: Model, prepared: Prepared) -> list[str]:
-    """Return a line that suggests `degree="auto"`, or none."""
-    outcomes, examples, schema = model.outcomes, prepared.examples, model.encoding.schema
-    if outcomes is None or examples is None or not outcomes.is_held_out or outcomes.y.ndim > 1:
+def curve_advice(model: Model, table: Table) -> list[str]:
+    """Return a line that suggests `degree="auto"`, or none. `table` is as it was passed."""
+    outcomes, schema = model.outcomes, model.encoding.schema
+    if outcomes is None or not outcomes.is_held_out or outcomes.y.ndim > 1:
         return []
-    if model.parameters.degree != 1 or examples.table.is_sparse or not model.task.loss.is_row_sum:
+    if model.parameters.degree != 1 or table.is_sparse or not model.task.loss.is_row_sum:
         return []
     rows = np.flatnonzero(np.isfinite(outcomes.predictor[0]))
     count = min(len(rows), max(_SAMPLE, len(rows) // _ONE_IN))
@@ -43,7 +42,12 @@ def curve_advice(model: Model, prepared: Prepared) -> list[str]:
     numbers = numbers[np.argsort(-sizes[numbers], kind="stable")[:most]]
     if len(rows) < _FEWEST_ROWS or not len(numbers):
         return []
-    x = Inputs(Match(schema, examples.table.take(rows)), slice(None), False).filled(numbers)
+    passed = outcomes.positions[rows]
+    if table.matrix is None or len(outcomes.positions) < table.n_rows:
+        table, passed = table.take(passed), np.arange(len(rows))  # the others may hold anything
+    match = Match(schema, table)
+    x = match.table.cells(match.positions[numbers], passed)
+    np.copyto(x, schema.fill[schema.places[numbers]], where=np.isnan(x))
     loss, weights = model.task.loss, outcomes.weights[rows]
     _, residual, curvature = loss.derivatives(outcomes.predictor[:, rows], outcomes.y[rows])
     information = weights * loss.hessian_diagonal(curvature)

@@ -8,18 +8,17 @@ import numpy as np
 
 from leanfit import progress
 from leanfit.fitting.candidates import Candidate
-from leanfit.fitting.checks.dependence import NO_DEPENDENCE, Dependence, dependence
-from leanfit.fitting.curve_advice import curve_advice
 from leanfit.fitting.estimate import out_of_fold
 from leanfit.fitting.loss_advice import loss_advice
 from leanfit.fitting.notes import fit_notes, fit_warnings
 from leanfit.fitting.part_stds import part_stds
 from leanfit.fitting.path_statistics import measure
-from leanfit.fitting.preparing import Prepared, used_columns
+from leanfit.fitting.preparing import Prepared
 from leanfit.fitting.settings import Settings
 from leanfit.fitting.validated import validated
 from leanfit.model.model import Model, Outcomes
 from leanfit.model.offsets import offset_moments, offset_roles, offset_sums
+from leanfit.model.task import Task
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
 from leanfit.solvers.smoothing import certified
@@ -53,7 +52,6 @@ def final_model(settings: Settings, candidates: list[Candidate], choice: Choice 
         e_in = float(measures.e_in[point])
         found, held_out = validated(settings, candidates, choice, outcomes, e_in)
         constant_error = constant_error if held_out is None else held_out
-    leaks, copies = _dependence(prepared)
     model = Model(
         settings.kept(),
         prepared.task,
@@ -69,13 +67,11 @@ def final_model(settings: Settings, candidates: list[Candidate], choice: Choice 
         found,
         outcomes,
         warnings=tuple(warnings),
-        leaks=leaks,
-        copies=copies,
+        target_range=_target_range(prepared.task, outcomes),
         term_means=means,
         offset_moments=_offset_moments(settings, prepared),
     )
-    advice = *loss_advice(model, winner), *curve_advice(model, prepared)
-    return replace(model, advice=(*model.advice, *advice))
+    return replace(model, advice=tuple(loss_advice(model, winner)))
 
 
 def _with_own_intercept(path: Path, n_terms: int) -> Path:
@@ -106,13 +102,8 @@ def _offset_moments(settings: Settings, prepared: Prepared) -> tuple[tuple[float
     return offset_moments(offset_sums(offset_roles(settings), examples.table, examples.weights))
 
 
-def _dependence(prepared: Prepared) -> Dependence:
-    examples, schema, task = prepared.examples, prepared.encoding.schema, prepared.task
-    if examples is None or task.target_names:
-        return NO_DEPENDENCE
-    columns, has_classes = used_columns(schema), task.classes is not None
-    is_category = np.isin(columns, [one.position for one in schema.categories])
-    y = examples.y if has_classes else task.targets(examples.y)
-    if examples.follow_up is not None:
-        y = examples.follow_up.stop
-    return dependence(examples.table, columns, is_category, y, has_classes)
+def _target_range(task: Task, outcomes: Outcomes | None) -> tuple[float, float] | None:
+    if outcomes is None or task.target_names or task.is_survival or task.classes is not None:
+        return None
+    targets = task.targets(outcomes.y)
+    return float(targets.min()), float(targets.max())

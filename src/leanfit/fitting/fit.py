@@ -13,11 +13,10 @@ from leanfit.fitting.candidates.learned import learned
 from leanfit.fitting.cleaning import cleanings
 from leanfit.fitting.data import Data
 from leanfit.fitting.degrees import expansions, learns_curves, penalties_for
-from leanfit.fitting.distributions import with_distributions
+from leanfit.fitting.description import Undescribed
 from leanfit.fitting.feature_sets import FeatureSet, feature_sets_for, with_monotone_terms
 from leanfit.fitting.final_model import final_model
 from leanfit.fitting.loss_settings import with_estimated_loss
-from leanfit.fitting.performance import with_performance
 from leanfit.fitting.preparing import Prepared, prepare
 from leanfit.fitting.row_exclusion import without_wild_votes
 from leanfit.fitting.settings import Settings
@@ -38,15 +37,20 @@ _LIGHT = 2e6  # numbers, in the rows and in all the fits' Hessians
 
 
 def fit_model(settings: Settings, data: Data) -> Model:
+    return fit_undescribed(settings, data).described()
+
+
+def fit_undescribed(settings: Settings, data: Data) -> Undescribed:
     settings.check()
     with cores(settings.n_jobs):
         prepared = prepare_to_choose(settings, data)
         model = fit_prepared(settings, prepared)
-        if settings.survival and prepared.examples:
+        assert prepared.examples is not None
+        if settings.survival:
             from leanfit.fitting.hazards import with_hazards
 
             model = with_hazards(model, prepared.examples)
-        return with_distributions(with_performance(model, data.weights), data.table, data.weights)
+        return Undescribed(model, prepared.examples, data.table, data.weights)
 
 
 def prepare_to_choose(settings: Settings, data: Data) -> Prepared:

@@ -24,16 +24,13 @@ _LEAST_ROWS_IN_A_BIN = 10  # the mean of fewer is mostly noise, and may give a r
 
 
 def with_performance(model: Model, sample_weight: Floats) -> Model:
-    """Return the model with its `performance` and `target_range`, from its `outcomes`.
+    """Return the model with its `performance`, from its `outcomes`.
 
     `sample_weight` is that of the rows as they were passed, before any class weights.
     """
     task, outcomes = model.task, model.outcomes
     if outcomes is None or task.target_names or task.is_survival:
         return model
-    if task.classes is None:
-        targets = task.targets(outcomes.y)
-        model = replace(model, target_range=(float(targets.min()), float(targets.max())))
     with np.errstate(all="ignore"):  # a wild prediction may overflow, and then shows as infinite
         return replace(model, performance=_measure(task, outcomes, sample_weight))
 

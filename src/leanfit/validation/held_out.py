@@ -160,14 +160,21 @@ def _from_moments(
     errors = np.empty((len(sets), len(paths[0])))
     n_points, n_outputs = paths[0].intercepts.shape
     n_terms = means.shape[1] - n_outputs
-    contrast = np.tile(np.eye(n_outputs, means.shape[1], n_terms), (n_points, 1))
-    for k, (copies, path) in enumerate(zip(sets, paths, strict=True)):
-        np.negative(path.coefs(n_terms).reshape(len(contrast), n_terms), out=contrast[:, :n_terms])
-        own = np.einsum("pj,pj->p", contrast @ moments.covariance(copies), contrast)
-        own += np.square(contrast @ means[k] - path.intercepts.ravel() * (trained is None))
-        if not (own >= _LEAST_SURVIVING * (np.square(contrast) @ variances[k])).all():
+    step = 1 + _MOST_AT_ONCE // (means.shape[1] * (means.shape[1] + n_points * n_outputs))
+    for at in (slice(start, start + step) for start in range(0, len(sets), step)):
+        contrast = np.empty((len(paths[at]), n_points, n_outputs, means.shape[1]))
+        contrast[..., :n_terms] = [path.coefs(n_terms) for path in paths[at]]
+        contrast[..., n_terms:] = -np.eye(n_outputs)
+        contrast = contrast.reshape(len(contrast), -1, means.shape[1])
+        covariances = np.array([moments.covariance(copies) for copies in sets[at]])
+        bias = (contrast @ means[at, :, None])[:, :, 0]
+        if trained is None:
+            bias += [path.intercepts.ravel() for path in paths[at]]
+        own = np.einsum("spj,spj->sp", contrast @ covariances, contrast) + np.square(bias)
+        summed = (np.square(contrast) @ variances[at, :, None])[:, :, 0]
+        if not (own >= _LEAST_SURVIVING * summed).all():
             return None
-        errors[k] = own.reshape(n_points, n_outputs).sum(axis=1)
+        errors[at] = own.reshape(-1, n_points, n_outputs).sum(axis=2)
     return errors
 
 
