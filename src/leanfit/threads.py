@@ -103,10 +103,15 @@ def _limit_this_thread() -> Any:
 
 def _core_count() -> int:
     """Return the cores that this process may use, under any affinity and any cgroup's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(count or 1, _cpu_quota()))
+
+
+@functools.cache
+def _cpu_quota() -> float:
     import proclimits
 
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min(count or 1, proclimits.get_cpu_limit() or math.inf))
+    return proclimits.get_cpu_limit() or math.inf
 
 
 @contextmanager

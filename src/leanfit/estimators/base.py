@@ -162,7 +162,7 @@ class Estimator(BaseEstimator, SharedParameters):
     def _fitted(self) -> Model:
         """The whole model. On a small table, its description is made when it is first needed."""
         if describe := vars(self).get("_describe"):
-            self._model, self._describe = describe(), None
+            vars(self).update(_model=describe(), _describe=None)
         return self._predicting
 
     @property
@@ -191,7 +191,8 @@ class Estimator(BaseEstimator, SharedParameters):
         return settings, data
 
     def _adopt(self, model: Model, describe: Callable[[], Model] | None = None) -> Self:
-        self._model, self._describe, encoding = model, describe, model.encoding
+        self._model, encoding = model, model.encoding
+        self._describe = describe
         coefs, intercepts = model.fit.coefs(encoding.n_terms)[0], model.fit.intercepts[0]
         is_by_output = self._classifies or len(coefs) > 1
         self.coef_: Floats = coefs.copy() if is_by_output else coefs[0].copy()

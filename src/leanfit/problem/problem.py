@@ -217,10 +217,8 @@ class Problem:
 
     def unit_strengths(self, fit: int | slice, regularizer: Regularizer) -> Strengths:
         """Return Ω for terms at unit norm, as outputs × terms: for one fit, or for each of some."""
-        scale, norm, is_live = (
-            one[fit] for one in (self.scaling.scale, self.scaling.norm, self.scaling.is_live)
-        )
-        return regularizer.in_units(scale, 1 / norm, is_live, self.loss.n_outputs)
+        scale, norm = self.scaling.scale[fit], self.scaling.norm[fit]
+        return regularizer.in_units(scale, 1 / norm, self.scaling.is_live[fit], self.loss.n_outputs)
 
     def row_weights(self, fit: int) -> Floats:
         """Return each row's share of one fit's training weight, which is 0 if held out."""
@@ -257,12 +255,17 @@ class Problem:
         """Return `gram` with each term at unit norm. Where it is small it is kept: do not write."""
         if (known := self._correlations.get(fit)) is None:
             known = self.gram(fit)
-            unit = np.append(1 / self.scaling.norm[fit], np.ones(len(known) - self.n_terms))
+            unit = self._units[fit]
             known *= unit[:, None]
             known *= unit
             if self.n_fits * known.size <= _MOST_KEPT_GRAMS:
                 self._correlations[fit] = known
         return known
+
+    @cached_property
+    def _units(self) -> Floats:
+        """What takes each fit's terms to unit norm, and leaves its targets alone."""
+        return np.hstack([1 / self.scaling.norm, np.ones(self.scaling.target_mean.shape)])
 
     @cached_property
     def _correlations(self) -> dict[int, Floats]:

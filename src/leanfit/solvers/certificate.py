@@ -197,7 +197,9 @@ def _has_wild_cell(rows: Rows) -> Flags:
 def _sizes(paths: list[Path], units: Floats) -> Floats:
     """Return the 1-norm of the coefficients times their units, as fits × points."""
     pairs = zip(paths, units, strict=True)
-    return np.array([(np.abs(one.coef) @ unit[one.columns]).sum(axis=1) for one, unit in pairs])
+    return np.array(
+        [np.einsum("pkj,j->p", np.abs(one.coef), unit[one.columns]) for one, unit in pairs]
+    )
 
 
 def _raised(paths: list[Path], floors: Floats) -> list[Path]:

@@ -36,7 +36,8 @@ class GramActiveSet(Method):
         super().__init__(problem, regularizer)
         problem.share_moments()
         self._starts = WarmStarts(problem.n_fits)
-        self._strengths = problem.unit_strengths(slice(None), regularizer)
+        l1, l2, toward, lower, upper = problem.unit_strengths(slice(None), regularizer)
+        self._strengths = l1, l2, -toward, lower - toward, upper - toward
 
     def solve(self, alphas: Floats) -> list[Path]:
         problem = self.problem
@@ -48,22 +49,22 @@ class GramActiveSet(Method):
         """Solve each output for its distance from `toward`."""
         problem, n_terms = self.problem, self.problem.n_terms
         gram, norm = problem.correlations(fit), problem.scaling.norm[fit]
-        l1, l2, toward, lower, upper = (part[fit] for part in self._strengths)
-        lower, upper = lower - toward, upper - toward
+        l1, l2, origin, lower, upper = [part[fit] for part in self._strengths]
         coef = np.zeros((problem.loss.n_outputs, len(alphas), n_terms))
-        gaps = np.empty(coef.shape[:2])
+        # NumPy asks for large pages, and Numba would take a page fault for every row.
+        gaps, factor = np.empty(coef.shape[:2]), np.empty((n_terms, n_terms))
         if start := self._starts.above(fit, alphas[0]):
-            coef[:, 0] = start.coef[0] * norm - toward
+            coef[:, 0] = start.coef[0] * norm + origin
             for edge in (0, lower, upper):
                 is_near = np.abs(coef[:, 0] - edge) <= 1e-14 * np.abs(start.coef[0] * norm)
                 coef[:, 0] = np.where(is_near, edge, coef[:, 0])
         for k in range(len(coef)):
             cross, square = gram[n_terms + k, :n_terms], gram[n_terms + k, n_terms + k]
-            model = Quadratic(gram, cross, -toward[k], l1[k], l2[k], lower[k], upper[k])
+            model = Quadratic(gram, cross, origin[k], l1[k], l2[k], lower[k], upper[k])
             unit = float(square / 2) or 1.0
-            follow_path(model, alphas, unit, problem.tol, stop_flag(), coef[k], gaps[k])
+            follow_path(model, alphas, unit, problem.tol, stop_flag(), factor, coef[k], gaps[k])
         if self.regularizer.toward is not None:
-            coef += toward[:, None]
+            coef -= origin[:, None]
         coef /= norm
         by_point = np.ascontiguousarray(coef.swapaxes(0, 1))
         return problem.path(fit, alphas, np.arange(n_terms), by_point, gaps.sum(axis=0))

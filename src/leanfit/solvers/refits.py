@@ -103,7 +103,9 @@ def _on_moments(problem: Problem, regularizer: Regularizer, terms: Ints, support
         bounds = lower[output, own], upper[output, own]
         model = Quadratic(block, pulls[output, own], zeros, zeros, ridge, *bounds)
         out, gap = np.zeros((1, len(own))), gaps[point, output : output + 1]
-        follow_path(model, np.ones(1), null, problem.tol, stop_flag(), out, gap)
+        follow_path(
+            model, np.ones(1), null, problem.tol, stop_flag(), np.empty(block.shape), out, gap
+        )
         coef[point, output, own] = out[0]
     path = problem.path(FINAL, np.zeros(len(coef)), terms, (coef + rest) / norm, gaps.sum(axis=1))
     return regularizer.snapped(replace(path, columns=np.arange(count)))

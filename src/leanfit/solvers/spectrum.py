@@ -196,17 +196,20 @@ def _from_root(
         largest = variances.max(initial=0) + np.square(coupling).sum()
         least = variances.min(initial=np.inf)
         sizes = np.sqrt(np.maximum(variances, _EPSILON * largest + 1e-300))
-        factors = [left.T / sizes[:, None], penalized]
+        # Without free terms the root serves again, so that a wide spectrum keeps one large array.
+        turned, factor = left.T / sizes[:, None], penalized if len(whiten) else None
     else:
         left, sizes, turned = _jacobi_svd(penalized)
         kept = is_signal(sizes, split.join(turned, -turned @ coupling @ whiten))
-        left, sizes, factors, least, largest = left[:, kept], sizes[kept], [turned[kept]], 1.0, 0.0
+        left, sizes, turned, least, largest = left[:, kept], sizes[kept], turned[kept], 1.0, 0.0
     scores = np.hstack([left * sizes, basis])
 
     def lift(coordinates: Floats) -> Floats:
-        coef = coordinates[:, : len(sizes)]
-        for factor in factors:
-            coef = coef @ factor
+        coef = coordinates[:, : len(sizes)] @ turned
+        if margin:
+            coef = (
+                split.separate(coef @ root[:, : len(terms)])[0] if factor is None else coef @ factor
+            )
         return split.join(coef, (coordinates[:, len(sizes) :] - coef @ coupling) @ whiten)
 
     shares = problem.row_weights(fit) if is_rows else None

@@ -27,7 +27,7 @@ _FEW_TERMS = 300  # all of them make the working set
 _IN_CACHE = 400_000  # entries; so few are checked quicker within the kernel than by a screen
 _BLOCK_POINTS = 10
 _BLOCK_RANGE = 0.6  # the least share of a block's first alpha that its last may be
-_WATCHED = 0.8  # of its bound: the guessed gradient that earns a term a place in the working set
+_WATCHED = 0.86  # of its bound: the guessed gradient that earns a term a place in the working set
 _DEVIATION = 0.1  # of a usual term's bound: what the points between knots may add to its gradient
 _MOST_KEPT = 3e7  # numbers, in all the fits' Hessians and factors
 _MOST_FACTORED = 1_000  # coefficients, where ridge factors its Hessian at every alpha
@@ -256,9 +256,18 @@ class _Fit:
         is_null = segment.alphas[2] == _NULL_ALPHA
         is_member, kkt_ratio = np.zeros(len(self._unit), dtype=bool), np.zeros(len(self._unit))
         is_member[members] = True
-        by_term = self._dual_unit * self._per_bound, self._dual_unit * self._sensitivity
-        checks = screen.rounding, self._deviation, is_member, self._trend(is_null), kkt_ratio
-        valid = screening.review(gradients, screen.columns, self._duals, *by_term, *checks)
+        valid = screening.review(
+            gradients,
+            screen.columns,
+            self._duals,
+            self._dual_unit * self._per_bound,
+            self._dual_unit * self._sensitivity,
+            screen.rounding + self._deviation,
+            screen.rounding,
+            is_member,
+            self._trend(is_null),
+            kkt_ratio,
+        )
         self._done += valid
         if is_null:
             self._begin(float(kkt_ratio.max(initial=0)))

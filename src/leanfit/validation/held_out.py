@@ -162,7 +162,7 @@ def _from_moments(
     n_terms = means.shape[1] - n_outputs
     step = 1 + _MOST_AT_ONCE // (means.shape[1] * (means.shape[1] + n_points * n_outputs))
     for at in (slice(start, start + step) for start in range(0, len(sets), step)):
-        contrast = np.empty((len(paths[at]), n_points, n_outputs, means.shape[1]))
+        contrast: Floats = np.empty((len(paths[at]), n_points, n_outputs, means.shape[1]))
         contrast[..., :n_terms] = [path.coefs(n_terms) for path in paths[at]]
         contrast[..., n_terms:] = -np.eye(n_outputs)
         contrast = contrast.reshape(len(contrast), -1, means.shape[1])

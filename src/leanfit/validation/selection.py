@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -37,11 +37,11 @@ class Scores:
         by_set = np.hstack([self.by_set, later.by_set])
         return Scores(by_set, self.weights, np.append(self.errors, later.errors))
 
-    @property
+    @cached_property
     def standard_errors(self) -> Floats:
         return standard_error(self.by_set.T, self.weights)
 
-    @property
+    @cached_property
     def best(self) -> int:
         """Return the first point of least error, since the first is the simplest."""
         return int(_first_within(self.errors, self.errors.min()))

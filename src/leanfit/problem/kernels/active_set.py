@@ -125,16 +125,17 @@ def follow_path(
     unit: float,
     tol: float,
     stop: Flags,
+    factor: Floats,
     out: Floats,
     gaps: Floats,
 ) -> None:
     """Minimize at each alpha in turn, guessing the entering terms from the last two gradients.
 
-    `out[0]` arrives as the warm start.
+    `out[0]` arrives as the warm start, and `factor` is room for one.
     """
     size = len(model.neg_gradient)
     vectors = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size + 1, np.int64)
-    state = support_of(*vectors, np.empty((size, size)))
+    state = support_of(*vectors, factor)
     for j in range(size):
         state.coef[j] = min(max(out[0, j], model.lower[j]), model.upper[j])
     _update_gradient(model, size, state)

@@ -81,7 +81,9 @@ def follow_path(
     narrow = np.zeros((n_outputs, coarse.columns.shape[1]), np.float32)
     has_ridge, every = False, np.zeros(coef.size, np.int64)
     for at in range(coef.size):
-        has_ridge, every[at] = has_ridge or terms.l2[at % coef.shape[1]] != 0, at
+        every[at] = at
+    for strength in terms.l2:
+        has_ridge |= strength != 0
     assign(offset, fitted.predictor)
     nominate(terms, coef, neg_gradient, np.inf, chosen, places)
     _add_terms(store, terms, chosen, coef, fitted.predictor)

@@ -118,8 +118,8 @@ def review(
     duals: Singles,
     per_bound: Floats,
     sensitivity: Floats,
+    doubt: float,
     rounding: float,
-    deviation: float,
     is_member: Flags,
     trend: Floats,
     kkt_ratio: Floats,
@@ -128,7 +128,8 @@ def review(
 
     `duals` is points × outputs × rows, and `gradients` has their products with the `columns` at
     the knots alone. A product times `per_bound` is a KKT ratio, which a dual's move of length 1
-    changes by at most `sensitivity`. A term that the knots leave in doubt is checked at each point.
+    changes by at most `sensitivity`. A term that a move of `doubt` from the knots could take out of
+    bounds is checked at each point, to within `rounding`.
     `kkt_ratio` gets 1 or more for a violator, and else the last two knots' ratios times `trend`.
     """
     valid, n_outputs = len(duals), duals.shape[1]
@@ -143,7 +144,7 @@ def review(
             guess = abs(trend[0] * earlier[j] + trend[1] * later[j]) * per_bound[j]
             kkt_ratio[j] = max(kkt_ratio[j], guess)
     for j in range(len(columns)):
-        is_clear = largest[j] * per_bound[j] + (rounding + deviation) * sensitivity[j] < 1
+        is_clear = largest[j] * per_bound[j] + doubt * sensitivity[j] < 1
         for point in range(0 if is_clear | is_member[j] else len(duals)):
             for k in range(n_outputs):
                 size = abs(_dot(columns[j], duals[point, k]))

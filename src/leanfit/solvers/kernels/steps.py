@@ -12,6 +12,8 @@ from leanfit.arrays import Floats, Ints, Singles
 from leanfit.compiler import inner_kernel, kernel
 from leanfit.losses.kernels import CompiledLoss, Fitted, evaluate
 
+_RUN = 32  # terms that are first tested together, in vector registers, since few of them pass
+
 
 class Targets(NamedTuple):
     y: Floats
@@ -134,12 +136,16 @@ def nominate(
     """Choose the coordinates that are not 0 or have a gradient of `bar * l1`, and count them."""
     before, width = chosen[-1], coef.shape[1]
     for k in range(len(coef)):
-        for j in range(width):
-            is_wanted = (coef[k, j] != 0) | (abs(neg_gradient[k, j]) >= bar * terms.l1[j])
-            if is_wanted and places[k * width + j] == 0:
-                chosen[chosen[-1]] = k * width + j
-                chosen[-1] += 1
-                places[k * width + j] = chosen[-1]
+        own, gradient, place = coef[k], neg_gradient[k], places[k * width :]
+        for start in range(0, width, _RUN):
+            run, found = range(np.uint64(start), np.uint64(min(start + _RUN, width))), 0
+            for j in run:
+                found += ((own[j] != 0) | (abs(gradient[j]) >= bar * terms.l1[j])) & (place[j] == 0)
+            for j in run if found else range(np.uint64(0)):
+                if ((own[j] != 0) | (abs(gradient[j]) >= bar * terms.l1[j])) & (place[j] == 0):
+                    chosen[chosen[-1]] = k * width + np.int64(j)
+                    chosen[-1] += 1
+                    place[j] = chosen[-1]
     return int(chosen[-1] - before)
 
 
@@ -171,10 +177,20 @@ def doubtful(
     """
     count, width = 0, neg_gradient.shape[1]
     for k in range(len(neg_gradient)):
-        for j in range(width):
-            most = abs(neg_gradient[k, j]) + drift + length * coarse.rounding[j]
-            out[count] = k * width + j
-            count += (places[k * width + j] == 0) & ~(most < alpha * terms.l1[j])
+        gradient, place, l1, rounding = (
+            neg_gradient[k],
+            places[k * width :],
+            terms.l1,
+            coarse.rounding,
+        )
+        for start in range(0, width, _RUN):
+            run, clear = range(np.uint64(start), np.uint64(min(start + _RUN, width))), 0
+            for j in run:
+                clear += abs(gradient[j]) + drift + length * rounding[j] < alpha * l1[j]
+            for j in run if clear < len(run) else range(np.uint64(0)):
+                is_clear = abs(gradient[j]) + drift + length * rounding[j] < alpha * l1[j]
+                out[count] = k * width + np.int64(j)
+                count += (place[j] == 0) & ~is_clear
     return count
 
 
