@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from leanfit import Classifier
 from leanfit.data.limits import memory_size, usual_memory_limit
-from leanfit.threads import cores, parallel_map, side_by_side, thread_count
+from leanfit.threads import _cpu_quota, cores, parallel_map, side_by_side, thread_count
 
 
 def blas_threads():
@@ -101,8 +101,9 @@ def test_a_cgroups_caps_on_memory_and_cores_are_seen(files, tmp_path, monkeypatc
         (tmp_path / name).write_text(f"{content}\n".format(root=tmp_path))
     monkeypatch.setattr(_cgroup, "_PROC_SELF_CGROUP", tmp_path / "own")
     monkeypatch.setattr(_cgroup, "_PROC_SELF_MOUNTINFO", tmp_path / "mounts")
-    proclimits.clear_cache()
-    request.addfinalizer(proclimits.clear_cache)
+    for clear in (proclimits.clear_cache, _cpu_quota.cache_clear):
+        clear()
+        request.addfinalizer(clear)
     assert (memory_size(), usual_memory_limit()) == (64 * MB, 20 * MB)
     with cores(None):
         assert thread_count() == 1

@@ -148,7 +148,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def column_names(self) -> list[str]:
         """Return the names of all the training columns, even of those that make no term."""
-        return [self.schema.name(j) for j in range(self.schema.n_columns)]
+        return self.schema.names_at(np.arange(self.schema.n_columns))
 
     @cached_property
     def column_kinds(self) -> Mapping[str, Kind]:

@@ -182,10 +182,10 @@ class _Fit:
 
     def advance(self) -> None:
         """Solve the next block of alphas on the working set."""
-        problem, members = self._problem, self.members
-        block = self._block(self._done)
-        segment = self._empty_segment(np.append(self._segment.alphas, block), members)
-        for new, known in zip(segment[1:], self._segment[1:], strict=True):
+        problem, block = self._problem, self._block(self._done)
+        segment = Segment(*(np.empty((2 + len(block), *part.shape[1:])) for part in self._segment))
+        segment.alphas[2:] = block
+        for new, known in zip(segment, self._segment, strict=True):
             new[:2] = known
         coarse, terms = self._terms = self._terms or self._working_set()
         if self._confinement:
