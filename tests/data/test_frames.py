@@ -225,3 +225,15 @@ learn_encoding(table, np.ones(3))[0].matrix(table), as_target([1, 2, 3], None)
 print({"scipy", "pandas", "narwhals", "pyarrow", "numba", "sklearn"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_ordered_levels_keep_the_order_of_their_type_in_every_library():
+    levels, values = ["low", "mid", "high", "unused"], ["high", "low", None, "mid"]
+    frame = pd.DataFrame({"grade": pd.Categorical(values, levels, ordered=True)})
+    arrow = pa.concat_tables([pa.Table.from_pandas(frame)] * 2)
+    enum = pl.DataFrame({"grade": values}, {"grade": pl.Enum(levels)})
+    for ordered in (frame, arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype), enum):
+        assert as_table(ordered).columns[0].order == tuple(levels)
+    plain = frame.astype(object).astype("category")
+    for unordered in (plain, pa.Table.from_pandas(plain), enum.cast(pl.Categorical)):
+        assert as_table(unordered).columns[0].order == ()

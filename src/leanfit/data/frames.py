@@ -206,11 +206,8 @@ def _series_column(series: Any) -> Column:
     dtype = series.dtype
     if dtype == nw.String or holds_categories(series):
         column = coded_column(name, *_factorized(series), is_category=dtype != nw.String)
-        is_pandas = series.implementation.is_pandas_like()
-        if (is_pandas and not hasattr(native, "cat")) or not nw.is_ordered_categorical(series):
-            return column
-        levels = native.cat.categories if is_pandas else series.cat.get_categories()
-        labels = coded_column(name, levels.to_list(), np.arange(len(levels)), is_category=True)
+        levels = _ordered_levels(series)
+        labels = coded_column(name, levels, np.arange(len(levels)), is_category=True)
         return replace(column, order=labels.levels)
     if dtype == nw.Boolean or dtype.is_float() or (dtype.is_numeric() and _fits_floats(series)):
         values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64)
@@ -218,6 +215,21 @@ def _series_column(series: Any) -> Column:
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         return typed_column(name, series.to_numpy())
     return object_column(name, series.to_list())
+
+
+def _ordered_levels(series: Any) -> list[Any]:
+    """Return the levels from the lowest up, if the type orders them. Narwhals has no such call."""
+    import narwhals as nw
+
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and hasattr(native, "cat"):
+        return native.cat.categories.to_list() if native.cat.ordered else []
+    if series.dtype == nw.Enum:
+        return list(series.dtype.categories)
+    if series.dtype == nw.Categorical and not series.implementation.is_polars():
+        arrow = native if series.implementation.is_pyarrow() else native.array.__arrow_array__()
+        return arrow.combine_chunks().dictionary.to_pylist() if arrow.type.ordered else []
+    return []
 
 
 def _fits_floats(series: Any) -> bool:
