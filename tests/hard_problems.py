@@ -6,6 +6,7 @@ a well-conditioned form, can prove a gap false, but can never convict a true one
 
 import warnings
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from oracle import Objective, draw, estimator
@@ -72,7 +73,12 @@ def paths_of(hard, monkeypatch):
 
 
 def objective_in_extended_precision(objective, weights, alpha):
-    z, targets = weights.astype(WIDE) @ objective.Z.T.astype(WIDE), objective.targets
+    # Coefficients of 1e9 that cancel would round even a long double's sum past the slack.
+    exact = np.vectorize(Fraction, [object])
+    z, targets = (
+        (exact(weights) @ exact(objective.Z.T)).astype(float).astype(WIDE),
+        objective.targets,
+    )
     with np.errstate(all="ignore"):
         if len(z) > 1:  # the classes' odds against the true one keep their digits
             losses = np.logaddexp.reduce(z - (z * targets).sum(axis=0), axis=0)
