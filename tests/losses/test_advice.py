@@ -44,6 +44,31 @@ def test_one_line_names_the_loss_to_try(loss, target, named):
     assert not named or f"loss='{named}'" in lines[0]
 
 
+@pytest.mark.filterwarnings("ignore:Predictions far outside")
+def test_no_log_link_is_named_for_a_target_that_is_as_skewed_as_a_column_that_it_follows():
+    size = np.exp(X[:, :1])
+    y = 100 * size[:, 0] + 5 * np.abs(X[:, 1])
+    straight, logged = (
+        Regressor(loss=one, alpha=1e-6).fit(size, y) for one in ("squared", "gamma")
+    )
+    assert logged.score(size, y) < 0 < 0.99 < straight.score(size, y)
+    assert not straight.summary().advice
+
+
+def test_curves_are_advised_on_few_rows_of_uneven_noise_only_where_the_mean_bends():
+    def count(bend):
+        found = 0
+        for rng in map(np.random.default_rng, range(20)):
+            x = np.exp(0.6 * rng.normal(size=(120, 2)))
+            y = bend * x[:, 0] ** 2 + x[:, 0] ** 1.5 * rng.normal(size=120) / 2
+            advice = Regressor(penalty="ridge").fit(x, y).summary().advice
+            found += any("degree=" in line for line in advice)
+        return found
+
+    assert count(0) <= 1
+    assert count(1) >= 12
+
+
 @pytest.mark.parametrize(
     ("loss", "target", "wrong"),
     [

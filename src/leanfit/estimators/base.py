@@ -162,7 +162,7 @@ class Estimator(BaseEstimator, SharedParameters):
     def _fitted(self) -> Model:
         """The whole model. On a small table, its description is made when it is first needed."""
         if describe := vars(self).get("_describe"):
-            vars(self).update(_model=describe(), _describe=None)
+            self.__dict__.update(_model=describe(), _describe=None)
         return self._predicting
 
     @property

@@ -1,7 +1,7 @@
 """Whether curves or pairs would explain what a fit of degree 1 leaves.
 
-This is a score test of a few bent terms and products, on the out-of-fold residuals of a sample of
-the rows. Its variance is the sandwich's, so uneven noise does not pass for a curve.
+This is a Wald test of a few bent terms and products, on the out-of-fold residuals of a sample of
+the rows. Its variance is MacKinnon and White's HC3, so uneven noise does not pass for a curve.
 """
 
 from __future__ import annotations
@@ -17,9 +17,10 @@ from leanfit.model.model import Model
 _FEWEST_ROWS, _SAMPLE, _ONE_IN = 50, 700, 40  # the sample is the larger of the last two
 _MOST_CURVED, _MOST_PAIRED = 12, 5  # numbers
 _ROWS_A_TERM = 8
-_CLEAR = 3.1  # standard normal units: one fit in a thousand, where there is nothing to find
+_CLEAR = 3.1  # standard normal units
 _WORTHWHILE = 0.02  # the share of the residuals' variance
-_RIDGE = 1e-9  # for terms that repeat others
+_POOLED = 0.2  # of the mean variance, added to each row's, since a few rows may agree by chance
+_DEPENDENT = 1e-10  # relative, of an eigenvalue
 
 
 def curve_advice(model: Model, table: Table) -> list[str]:
@@ -66,14 +67,26 @@ def _has_gain(x: Floats, scores: Floats, information: Floats) -> bool:
     first, second = np.triu_indices(min(x.shape[1], _MOST_PAIRED), 1)
     lines = np.column_stack([np.ones(len(z)), z])
     bends = np.hstack([u, u * u, u * u * u, u[:, first] * u[:, second]])
-    weighted = lines.T * information
-    bends -= lines @ np.linalg.lstsq(weighted @ lines, weighted @ bends, rcond=1e-10)[0]
-    bends *= scores[:, None]
-    variance, sums = bends.T @ bends, bends.sum(axis=0)
-    variance.flat[:: len(sums) + 1] += _RIDGE * (scores @ scores)
-    if not (np.isfinite(variance).all() and variance.diagonal().all()):
+    roots = np.sqrt(np.maximum(information, _DEPENDENT * information.max()))
+    if not (np.isfinite(scores @ scores) and roots.all()):
         return False
-    statistic, count = sums @ np.linalg.solve(variance, sums), len(sums)
+    lines = _orthonormal(lines * roots[:, None])
+    bends *= roots[:, None]
+    bends = _orthonormal(bends - lines @ (lines.T @ bends), np.square(bends).sum())
+    residual = scores / roots - lines @ (scores / roots @ lines)
+    sums, leverage = residual @ bends, np.square(lines).sum(axis=1) + np.square(bends).sum(axis=1)
+    left = residual - bends @ sums
+    variances = np.square(left / np.maximum(1 - leverage, 0.01)) + _POOLED * np.mean(residual**2)
+    if not (len(sums) and variances.all()):
+        return False
+    statistic, count = sums @ np.linalg.solve(bends.T * variances @ bends, sums), len(sums)
     # The cube root of a chi-squared is nearly normal (Wilson and Hilferty, 1931).
     limit = count * (1 - 2 / (9 * count) + _CLEAR * np.sqrt(2 / (9 * count))) ** 3
     return bool(statistic > limit and statistic - count > _WORTHWHILE * len(z))
+
+
+def _orthonormal(terms: Floats, size: float | None = None) -> Floats:
+    """Return a basis of the terms, without the directions that are negligible beside `size`."""
+    squares, turn = np.linalg.eigh(terms.T @ terms)
+    is_kept = squares > _DEPENDENT * (size or squares[-1])
+    return terms @ (turn[:, is_kept] / np.sqrt(squares[is_kept]))

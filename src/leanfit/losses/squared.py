@@ -12,6 +12,9 @@ from leanfit.losses.base import Loops, Loss
 from leanfit.losses.links import Identity
 from leanfit.losses.statistics import Predicted
 
+_POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}  # of the mean, in the variance
+_BENT = 1.5  # times the squared error: what a log link may cost, and still be worth trying
+_SCORING_STEPS = 8
 _FEWEST_ROWS = 30  # from which the target's shape is judged
 _SKEWED_COUNTS, _SKEWED_AMOUNTS = 0.7, 1.5  # Poisson counts are this skewed up to a mean of 2
 _LARGEST_USUAL_COUNT = 50  # a mean above this, of whole numbers, is more likely one of prices
@@ -82,8 +85,33 @@ class Squared(Loss, frozen=True, tag="squared"):
             looks, name = "like costs, skewed and with zeros", "tweedie"
         else:
             looks, name = "like costs, positive and skewed", "gamma"
+        if _log_link_error(rows, mean, _POWERS[name]) > _BENT * rows.mean(_squared_error):
+            return []  # the skew comes from the columns, along which the target runs straight
         why = ", which never predicts below 0."
         return [Message(f"The target looks {looks}. Try ", Parameter("loss", name), why)]
+
+
+def _squared_error(predictor: Floats, y: Floats) -> Floats:
+    return np.square(y - predictor)
+
+
+def _log_link_error(rows: Predicted, mean: float, power: float) -> Floats:
+    """Return the squared error of `exp(a + b * predictor)`, fitted by Fisher's scoring."""
+    coef = np.zeros(2)
+
+    def fitted(predictor: Floats) -> Floats:
+        return np.exp(np.clip(coef[0] + coef[1] * (predictor / mean - 1), -30, 30))
+
+    def sums(predictor: Floats, y: Floats) -> Floats:
+        z, mu = predictor / mean - 1, fitted(predictor)
+        weight = mu ** (2 - power)
+        score = (y / mean / mu - 1) * weight
+        return np.array([score, score * z, weight, weight * z, weight * z * z])
+
+    for _ in range(_SCORING_STEPS):
+        found = rows.mean(sums)
+        coef += np.linalg.lstsq(found[[[2, 3], [3, 4]]], found[:2], rcond=1e-12)[0]
+    return rows.mean(lambda predictor, y: np.square(y - mean * fitted(predictor)))
 
 
 def _kinds_of_target(predictor: Floats, y: Floats) -> Floats:
