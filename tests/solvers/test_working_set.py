@@ -6,8 +6,8 @@ from oracle import Objective, draw, estimator
 from scipy import linalg
 
 from leanfit import blas, penalties
-from leanfit.solvers import working_set
 from leanfit.solvers.kernels import screening
+from leanfit.solvers.working_set import check, follower, solver
 
 
 @pytest.mark.parametrize("in_cache", [0, np.inf])
@@ -19,9 +19,9 @@ from leanfit.solvers.kernels import screening
 def test_no_term_violates_the_kkt_conditions_at_any_point(
     task, penalty, deviation, in_cache, monkeypatch
 ):
-    monkeypatch.setattr(working_set, "_IN_CACHE", in_cache)
-    monkeypatch.setattr(working_set, "_DEVIATION", deviation)
-    monkeypatch.setattr(working_set, "_WATCHED", 0.99)  # so that the screen finds violators
+    monkeypatch.setattr(solver, "_IN_CACHE", in_cache)
+    monkeypatch.setattr(check, "_DEVIATION", deviation)
+    monkeypatch.setattr(follower, "_WATCHED", 0.99)  # so that the screen finds violators
     X, y = draw(task, 61, 700)
     X[:, 5], X[:, 6] = X[:, 0] * (1 + 1e-7 * X[:, 7]), X[:, 1] + 30
     weights, alphas = np.random.default_rng(0).uniform(0.1, 3, len(y)), np.geomspace(1, 0.01, 90)

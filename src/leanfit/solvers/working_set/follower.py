@@ -1,4 +1,4 @@
-"""Paths on the rows themselves: each fit solves on a few terms, and all are checked together."""
+"""One fit's way along its path: continuation, warm starts and the choice of a working set."""
 
 from __future__ import annotations
 
@@ -7,96 +7,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from leanfit import progress
 from leanfit.arrays import Floats, Ints, Singles
 from leanfit.losses.kernels import compiled
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
-from leanfit.solvers.base import Method
 from leanfit.solvers.certificate import Confinement
 from leanfit.solvers.columns import DenseStore, Screen
-from leanfit.solvers.kernels import newton, screening
+from leanfit.solvers.kernels import newton
 from leanfit.solvers.kernels.steps import Coarse, Segment, Targets, Terms
 from leanfit.solvers.warm_start import WarmStarts
-from leanfit.threads import parallel_map, raise_if_stopped, stop_flag
+from leanfit.solvers.working_set.check import SegmentCheck
+from leanfit.threads import raise_if_stopped, stop_flag
 
 _NULL_ALPHA = 1e100  # leaves only the free terms
-_FEW_TERMS = 300  # all of them make the working set
-_IN_CACHE = 400_000  # entries; so few are checked quicker within the kernel than by a screen
+FEW_TERMS = 300  # all of them make the working set
 _BLOCK_POINTS = 10
 _BLOCK_RANGE = 0.6  # the least share of a block's first alpha that its last may be
 _WATCHED = 0.86  # of its bound: the guessed gradient that earns a term a place in the working set
-_DEVIATION = 0.1  # of a usual term's bound: what the points between knots may add to its gradient
 _MOST_KEPT = 3e7  # numbers, in all the fits' Hessians and factors
-_MOST_FACTORED = 1_000  # coefficients, where ridge factors its Hessian at every alpha
 
 
-class WorkingSet(Method):
-    """Proximal Newton steps on a working set of dense columns, as in Johnson and Guestrin's Blitz.
-
-    It minimizes `mean loss(offset + Z w) + alpha Ω(w)` for an elastic net whose support is small
-    enough to factor. The dual point is the residual that the last step expects. A point is done
-    when its duality gap on the working set is within `tol`, and no other term violates the KKT
-    conditions.
-
-    The fits move in lockstep, a segment of alphas at a time. A segment's dual points lie near a
-    line with a few knots, and one product gives every term's gradient at all the fits' knots. Each
-    fit keeps its points up to the first at which a term outside its working set may be in
-    violation, and chooses the next set by those gradients.
-    """
-
-    @staticmethod
-    def applies(problem: Problem, regularizer: Regularizer) -> bool:
-        is_diagonal = regularizer.is_elastic_net and regularizer.matrix is None
-        return problem.design.has_random_access and is_diagonal
-
-    @staticmethod
-    def suits(problem: Problem, regularizer: Regularizer) -> bool:
-        if regularizer.l1_ratio and not problem.loss.is_self_concordant:
-            return True  # curvature that jumps from row to row stalls conjugate gradients
-        size = problem.n_terms * problem.loss.n_outputs
-        return problem.design.can_be_dense and (regularizer.l1_ratio > 0 or size <= _MOST_FACTORED)
-
-    def __init__(self, problem: Problem, regularizer: Regularizer) -> None:
-        super().__init__(problem, regularizer)
-        self._store, self._starts = DenseStore(problem), WarmStarts(problem.n_fits)
-        self._confinement = None if problem.loss.is_quadratic else Confinement(problem, regularizer)
-        is_wide = regularizer.l1_ratio > 0 and problem.n_terms > _FEW_TERMS
-        self._screen = Screen(problem) if is_wide else None
-        size = problem.design.n_rows * problem.n_terms * problem.loss.n_outputs
-        self._is_partial = is_wide and size > _IN_CACHE
-        _ = problem.null_objectives, problem.null_intercepts, problem.total_weights
-        shared = self._store, self._screen, self._is_partial, self._confinement
-        self._fits = parallel_map(
-            lambda fit: _Fit(problem, regularizer, fit, *shared),
-            range(problem.n_fits),
-            work=50 * problem.n_terms * problem.n_fits,
-        )
-
-    def solve(self, alphas: Floats) -> list[Path]:
-        problem, fits, screen = self.problem, self._fits, self._screen
-        work = problem.design.n_rows * problem.n_terms * alphas.size * 20.0
-        for number, fit in enumerate(fits):
-            fit.aim(alphas[number], self._starts)
-        while moving := [fit for fit in fits if not fit.is_finished]:
-            self._store.fetch([fit.members for fit in moving])
-            parallel_map(_Fit.advance, moving, work)
-            if screen is None or not self._is_partial:
-                for fit in moving:
-                    fit.accept()
-            else:
-                gradients = screen.products([fit.knots for fit in moving])
-                ends = np.cumsum([len(fit.knots) for fit in moving[:-1]], dtype=np.intp)
-                pairs = zip(moving, np.split(gradients, ends), strict=True)
-                parallel_map(lambda pair: pair[0].review(pair[1]), pairs, 2 * gradients.size)
-            progress.report("Fitting", min(fit.share_done for fit in fits))
-        return self._starts.kept([fit.path() for fit in fits])
-
-
-class _Fit:
-    """One fit's state along its path."""
+class Follower:
+    """On a large table it works on some `members`, and has a `check` of the other terms."""
 
     def __init__(
         self,
@@ -105,12 +39,12 @@ class _Fit:
         fit: int,
         store: DenseStore,
         screen: Screen | None,
-        is_partial: bool,
+        is_large: bool,
         confinement: Confinement | None,
     ) -> None:
         self._problem, self._fit, self._is_ridge = problem, fit, not regularizer.l1_ratio
         self._store, self._screen, self._toward = store, screen, regularizer.toward
-        self._is_partial, self._confinement = is_partial, confinement
+        self._confinement = confinement
         design, scaling = problem.in_memory, problem.scaling
         self._unit = 1 / scaling.norm[fit]
         self._l1, self._l2 = regularizer.strengths(scaling.scale[fit] * self._unit)
@@ -118,7 +52,12 @@ class _Fit:
         self._null = problem.null_objectives[fit]
         self._live = problem.live_terms(fit, regularizer)
         self._free = self._live[self._l1[self._live] == 0]
-        self.members: Ints = self._free if is_partial else self._live
+        self.check: SegmentCheck | None = None
+        if screen and is_large:
+            bounds = np.zeros(problem.n_terms)
+            bounds[self._live] = (self._l1 / self._unit)[self._live]
+            self.check = SegmentCheck(screen, bounds)
+        self.members: Ints = self._free if self.check else self._live
         self._terms: tuple[Coarse, Terms] | None = None
         self._room = _no_room(design.n_rows)
         self._base = problem.null_intercepts[fit]
@@ -132,16 +71,6 @@ class _Fit:
         if design.offset is not None:
             self._offset += design.offset
         self._targets = Targets(y, problem.row_weights(fit), compiled(problem.loss))
-        if screen is not None:
-            self._gain = self._unit / screen.unit
-        if screen is not None and is_partial:
-            bound, self._per_bound = self._l1[self._live], np.zeros(problem.n_terms)
-            self._per_bound[self._live] = self._gain[self._live] / np.where(
-                bound > 0, bound, np.inf
-            )
-            self._sensitivity = self._per_bound * screen.lengths
-            some = np.sort(self._sensitivity[self._live[:: 1 + len(self._live) // 100]])
-            self._usual_sensitivity = some[len(some) // 2 :][:1].sum() + 1e-300
         self._segment = self._empty_segment(np.full(2, _NULL_ALPHA), self.members)
 
     def aim(self, wanted: Floats, starts: WarmStarts) -> None:
@@ -165,7 +94,7 @@ class _Fit:
         coef, intercepts = point.coefs(len(self._unit))[0], point.intercepts[0]
         if self._toward is not None:
             coef, intercepts = coef - self._toward, intercepts + self._toward @ self._centre
-        if self._is_partial:
+        if self.check:
             self._enrol(np.union1d(self.members, np.intersect1d(point.columns, self._live)))
         self._segment = self._empty_segment(np.repeat(point.alphas, 2), self.members)
         self._segment.duals[:] = self._segment.neg_gradients[:] = np.nan
@@ -200,8 +129,8 @@ class _Fit:
         if problem.n_fits * sum(part.size for part in self._room) > _MOST_KEPT:
             self._room = _no_room(problem.design.n_rows)
         self._segment = segment
-        if self._screen is not None and self._is_partial:
-            self._place_knots(self._screen)
+        if self.check:
+            self.check.place_knots(block, segment.duals[2:])
 
     def _working_set(self) -> tuple[Coarse, Terms]:
         """Return the members as the kernel takes them, after the intercept."""
@@ -217,25 +146,9 @@ class _Fit:
         if screen is None:
             zeros = np.zeros(len(numbers))
             return Coarse(np.empty((0, 0), np.float32), numbers, zeros, zeros), terms
-        gain = np.append(0.0, self._gain[members])
+        gain = np.append(0.0, self._unit[members] / screen.unit[members])
         rounding = screen.rounding * screen.lengths[numbers] * gain
         return Coarse(screen.columns, numbers, gain, rounding), terms
-
-    def _place_knots(self, screen: Screen) -> None:
-        """Scale the dual points to a common bound, and choose where to check every term."""
-        alphas, duals = self._segment.alphas[2:], self._segment.duals[2:]
-        points = (duals * (alphas[0] / alphas)[:, None, None]).reshape(len(alphas), -1)
-        longest = np.sqrt(np.einsum("pi,pi->p", points, points).max()) + 1e-150
-        points /= longest
-        self._dual_unit, is_knot = longest / alphas[0], np.zeros(len(alphas), dtype=bool)
-        with np.errstate(all="ignore"):
-            limit = _DEVIATION / self._usual_sensitivity / self._dual_unit
-        self._deviation = screening.place_knots(points, limit, is_knot)
-        self._duals, self._knot_alphas = (
-            screen.narrowed(points.reshape(duals.shape)),
-            alphas[is_knot],
-        )
-        self.knots = self._duals[is_knot].reshape(-1, self._duals.shape[2])
 
     def accept(self) -> None:
         """Keep all the points, where every term is in the working set."""
@@ -251,23 +164,13 @@ class _Fit:
 
     def review(self, gradients: Singles) -> None:
         """Keep the points that pass the check, and choose the next working set."""
-        segment, members, screen = self._segment, self.members, self._screen
-        assert screen is not None
-        is_null = segment.alphas[2] == _NULL_ALPHA
-        is_member, kkt_ratio = np.zeros(len(self._unit), dtype=bool), np.zeros(len(self._unit))
-        is_member[members] = True
-        valid = screening.review(
-            gradients,
-            screen.columns,
-            self._duals,
-            self._dual_unit * self._per_bound,
-            self._dual_unit * self._sensitivity,
-            screen.rounding + self._deviation,
-            screen.rounding,
-            is_member,
-            self._trend(is_null),
-            kkt_ratio,
-        )
+        segment, members = self._segment, self.members
+        assert self.check is not None
+        is_null, end = segment.alphas[2] == _NULL_ALPHA, self._done + len(segment.alphas) - 2
+        ahead = 1.0 if is_null else float(self._block(end)[-1])
+        if not is_null and end == len(self._alphas):
+            ahead *= _BLOCK_RANGE  # for a later call, which may go on from here
+        valid, kkt_ratio = self.check.review(gradients, members, ahead)
         self._done += valid
         if is_null:
             self._begin(float(kkt_ratio.max(initial=0)))
@@ -283,16 +186,6 @@ class _Fit:
         places = np.append(0, 1 + np.searchsorted(self.members, members[used]))
         self._segment.coef[:, :, places] = segment.coef[last_two][:, :, np.append(0, 1 + used)]
 
-    def _trend(self, is_null: bool) -> Floats:
-        """Return the multiples of the last two knots' KKT ratios that guess the next block's."""
-        end = self._done + len(self._duals)
-        ahead = 1.0 if is_null else float(self._block(end)[-1])
-        if not is_null and end == len(self._alphas):
-            ahead *= _BLOCK_RANGE  # for a later call, which may go on from here
-        earlier, later = self._knot_alphas[-2:][[0, -1]]
-        reach = (later - ahead) / (earlier - later) if earlier > later else 0.0
-        return np.array([-reach * earlier, (1 + reach) * later]) / ahead
-
     def _begin(self, entry_alpha: float) -> None:
         self._entry_alpha = entry_alpha
         self._alphas = np.append(_NULL_ALPHA, self._plan(entry_alpha))
@@ -302,11 +195,8 @@ class _Fit:
         places = np.full(len(self._unit), -1)
         places[members] = np.arange(1, 1 + len(members))
         renumbered = np.concatenate([[0], places[self.members], [-1]])[self._room.modelled]
-        self._room, self.members, self._terms = (
-            self._room._replace(modelled=renumbered),
-            members,
-            None,
-        )
+        self._room = self._room._replace(modelled=renumbered)
+        self.members, self._terms = members, None
 
     def path(self) -> Path:
         path = join_points(self._pieces)
@@ -323,7 +213,7 @@ class _Fit:
 
     def _plan(self, entry_alpha: float) -> Floats:
         """Add continuation steps wherever the wanted alphas lie far apart."""
-        ratio = 0.3 if self._problem.n_terms <= _FEW_TERMS else 0.6
+        ratio = 0.3 if self._problem.n_terms <= FEW_TERMS else 0.6
         alphas, previous = [], entry_alpha
         for alpha in np.unique(self._wanted)[::-1].tolist():
             count = math.ceil(math.log(alpha / previous, ratio)) if 0 < alpha < previous else 1
@@ -334,7 +224,7 @@ class _Fit:
 
     def _block(self, start: int) -> Floats:
         start = min(start, len(self._alphas) - 1)
-        if not self._is_partial:
+        if not self.check:
             room = 4e6 / (self._offset.size + len(self._offset) * len(self.members))
             return self._alphas[start : start + max(_BLOCK_POINTS, int(room))]
         block = self._alphas[start : start + _BLOCK_POINTS]
