@@ -142,6 +142,6 @@ def used_columns(schema: Schema) -> Ints:
 
 
 def design_of(examples: Examples, loss: Loss, scheme: Scheme, encoding: Encoding) -> Design:
-    X = stored(encoding.split(examples.table))
+    X = stored(encoding.split(examples.table), loss.is_quadratic)
     rows = Rows(X, examples.y, examples.weights, scheme.row_blocks)
     return InMemory(offset_rows(rows, loss, examples.offset))

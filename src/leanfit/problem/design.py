@@ -19,6 +19,7 @@ from leanfit.problem.path import Path
 from leanfit.threads import Item, Result, parallel_map, raise_if_stopped, thread_count
 
 Total = TypeVar("Total")
+_FEW_ENTRIES = 100_000
 
 
 @dataclass(frozen=True)
@@ -238,12 +239,23 @@ class InMemory(Design):
         return InMemory(change(self.given))
 
 
-def stored(terms: SplitTerms) -> Matrix:
-    """Return the matrix that holds these terms: with categories as level codes, where any are."""
+def stored(terms: SplitTerms, is_for_moments: bool) -> Matrix:
+    """Return the matrix that holds these terms: with categories as level codes, where any are.
+
+    The moments of a small table come sooner from its indicators, and need less to be compiled.
+    """
     if terms.sparse is None and not terms.coded:
         return terms.dense
     if terms.sparse is None:
-        return SplitMatrix.of_codes(terms.dense, terms.dense_terms, terms.coded)
+        n_rows, n_terms = len(terms.dense), len(terms.dense_terms)
+        n_terms += sum(len(own) for _, own in terms.coded)
+        if not is_for_moments or n_rows * n_terms > _FEW_ENTRIES:
+            return SplitMatrix.of_codes(terms.dense, terms.dense_terms, terms.coded)
+        X = np.empty((n_rows, n_terms))
+        X[:, terms.dense_terms] = terms.dense
+        for codes, own in terms.coded:
+            X[:, own] = codes[:, None] == np.arange(len(own))
+        return X
     if not (terms.coded or len(terms.dense_terms)):
         return terms.sparse
     from scipy import sparse
