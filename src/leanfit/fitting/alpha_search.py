@@ -9,7 +9,7 @@ The points that result depend on the errors alone, and not on how many are solve
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points
 from leanfit.solvers.grid import last_entry_alpha
 from leanfit.solvers.select import Solver
+from leanfit.threads import cached_property
 from leanfit.validation.selection import Scores, standard_error
 
 _SMALL_ROWS, _SMALL_ENTRIES = 500, 50_000
@@ -32,22 +33,26 @@ _MOST_EXTENSIONS = 10  # decades
 _PERFECT = 1e-12, 1e-4  # the share of its largest that a squared error, or another, need reach
 
 
-class Curve(NamedTuple):
+@dataclass(frozen=True)
+class Curve:
     """Every fit's path, and the held-out errors along it."""
 
-    paths: list[Path]
+    stretches: list[list[Path]]  # each with every fit; they are joined only when that is asked for
     scores: Scores
 
-    @property
+    @cached_property
+    def paths(self) -> list[Path]:
+        return [join_points(own) for own in zip(*self.stretches, strict=True)]
+
+    @cached_property
     def alphas(self) -> Floats:
-        return self.paths[FINAL].alphas
+        return np.concatenate([paths[FINAL].alphas for paths in self.stretches])
 
     def at(self, points: slice | Ints) -> Curve:
-        return Curve([path[points] for path in self.paths], self.scores[points])
+        return Curve([[path[points] for path in self.paths]], self.scores[points])
 
     def then(self, later: Curve) -> Curve:
-        paths = [join_points(pair) for pair in zip(self.paths, later.paths, strict=True)]
-        return Curve(paths, self.scores.then(later.scores))
+        return Curve(self.stretches + later.stretches, self.scores.then(later.scores))
 
 
 Validate = Callable[[Floats], Curve]

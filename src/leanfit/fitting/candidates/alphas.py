@@ -56,12 +56,12 @@ def _searched(blank: Candidate, is_brief: bool) -> Candidate:
     def validate(alphas: Floats) -> Curve:
         found[:] = [_at_alphas(blank, alphas)]
         assert found[0].scores is not None
-        return Curve(found[0].paths, found[0].scores)
+        return Curve([found[0].paths], found[0].scores)
 
     curve = (
         extended(solver, validate(grid), validate) if is_brief else search(solver, grid, validate)
     )
     solver.release()
-    if curve.paths is found[0].paths:
+    if curve.scores is found[0].scores:
         return found[0]  # which may have kept its leave-one-out predictions
     return replace(blank, paths=curve.paths, scores=curve.scores)
