@@ -5,8 +5,9 @@ comparison gives a mask, for `where`, `&`, `|`, `^`, `~` and `any_lane`.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +25,7 @@ _Role = Literal["line", "mask", "array", "index", "flag", "nothing"]
 # is held in parts.
 _WIDTHS = 4, 4, 4
 LANES = sum(_WIDTHS)  # ten folds and the final fit, in three 256-bit registers
+SINGLE_LANES = 8  # a line of so many is in single precision, and takes one register
 
 
 def zeros() -> Line:
@@ -112,9 +114,15 @@ prefetch: Any = intrinsic(_prefetch)
 transpose_square: Any = intrinsic(_transpose_square)
 
 
+def _number(widths: tuple[int, ...]) -> tuple[Any, Any]:
+    """Return Numba's and LLVM's type of the numbers in a line with parts so wide."""
+    is_single = widths == (SINGLE_LANES,)
+    return (types.float32, ir.FloatType()) if is_single else (types.float64, ir.DoubleType())
+
+
 class _Line(types.Type):
     def __init__(self, widths: tuple[int, ...], role: _Role) -> None:
-        element = ir.IntType(1) if role == "mask" else ir.DoubleType()
+        element = ir.IntType(1) if role == "mask" else _number(widths)[1]
         self.widths = widths
         self.parts = ir.LiteralStructType([ir.VectorType(element, width) for width in widths])
         super().__init__(name=f"{role}{widths}")
@@ -130,6 +138,31 @@ def define_lines(widths: tuple[int, ...], zeros: Any, load: Any) -> None:
     """Let kernels call two functions as `zeros` and `load`, for lines with parts so wide."""
     _define(zeros, [], "line", None, widths)
     _define(load, ["array", "index"], "line", _load, widths)
+
+
+def converter(source: tuple[int, ...], target: tuple[int, ...]) -> Any:
+    """Return what turns a line into one of the other precision. Spare lanes are 0.
+
+    No line may have more than two parts, or a part wider than its first.
+    """
+
+    def generate(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def chosen(pair: list[Any], places: Iterable[int]) -> Any:
+            both, order = [*pair, pair[0].type(None)][:2], list(places)
+            return builder.shuffle_vector(*both, ir.VectorType(ir.IntType(32), len(order))(order))
+
+        kind, element = _number(target)
+        cast, parts = builder.fptrunc if kind == types.float32 else builder.fpext, []
+        for at, width in enumerate(source):
+            own = cast(builder.extract_value(values[0], at), ir.VectorType(element, width))
+            parts.append(chosen([own], (min(lane, width) for lane in range(source[0]))))
+        ends = pairwise(accumulate(target, initial=0))
+        return cgutils.make_anonymous_struct(builder, [chosen(parts, range(*one)) for one in ends])
+
+    def convert(_: Any, line: Any) -> Any:
+        return _Line(target, "line")(_Line(source, "line")), generate
+
+    return intrinsic(convert)
 
 
 def _define(
@@ -175,9 +208,10 @@ def _part(
     context: Any, builder: Any, widths: tuple[int, ...], at: int, value: Any, kind: Any, role: _Role
 ) -> Any:
     """Return one part of an operand. An array becomes a pointer, and an index an offset from it."""
-    vector, index = ir.VectorType(ir.DoubleType(), widths[at]), ir.IntType(32)
+    own, element = _number(widths)
+    vector, index = ir.VectorType(element, widths[at]), ir.IntType(32)
     if role == "array":
-        assert (kind.dtype, kind.layout) == (types.float64, "C")
+        assert (kind.dtype, kind.layout) == (own, "C")
         return context.make_array(kind)(context, builder, value).data
     if role == "index":
         line = context.cast(builder, value, kind, types.int64)
@@ -185,7 +219,7 @@ def _part(
         return builder.add(start, line.type(sum(widths[:at]))), vector
     if isinstance(kind, _Line):
         return builder.extract_value(value, at)
-    number = context.cast(builder, value, kind, types.float64)
+    number = context.cast(builder, value, kind, own)
     first = builder.insert_element(vector(None), number, index(0))
     return builder.shuffle_vector(first, first, ir.VectorType(index, widths[at])(None))
 
@@ -196,11 +230,11 @@ def _address(builder: Any, data: Any, index: Any) -> Any:
 
 
 def _load(builder: Any, data: Any, index: Any) -> Any:
-    return builder.load(_address(builder, data, index), align=8)
+    return builder.load(_address(builder, data, index), align=4)
 
 
 def _store(builder: Any, data: Any, index: Any, line: Any) -> Any:
-    return builder.store(line, _address(builder, data, index), align=8)
+    return builder.store(line, _address(builder, data, index), align=4)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:

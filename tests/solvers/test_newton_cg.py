@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 from leanfit import progress
 from leanfit.lanes import LANES
@@ -15,6 +15,7 @@ from leanfit.losses import Poisson, Squared, for_classes
 from leanfit.problem.column_store import ColumnStore
 from leanfit.problem.design import InMemory, Rows
 from leanfit.problem.folds import Folds
+from leanfit.problem.kernels import columns
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.newton_cg import NewtonCG
@@ -231,6 +232,44 @@ def test_the_screen_skips_most_columns_but_none_that_a_change_could_bring_in():
     assert true[7] == pytest.approx(1.01)
     assert np.maximum(ratios[1:], 0.9) == pytest.approx(np.maximum(true[store.terms], 0.9))
     assert len(seen) < 300
+
+
+def words(rng, n_rows=256, n_words=120):
+    """Counts that are many to a row, with one word twice over and one nearly so."""
+    X = 1.0 * rng.poisson(0.25, (n_rows, n_words))
+    X[:, 1], X[:, 3] = X[:, 0], X[:, 2] * (1 + 1e-5 * rng.normal(size=n_rows))
+    return X, X @ rng.normal(size=(n_words, 4)) / 3 + rng.gumbel(size=(n_rows, 4))
+
+
+@pytest.mark.parametrize("n_outputs", [1, 4])
+def test_rounded_products_are_those_of_single_precision(n_outputs):
+    rng = np.random.default_rng(0)
+    X, scores = words(rng)
+    store = ColumnStore(problem_of("squared", X, scores[:, 0], rng).in_memory, n_outputs, True)
+    Z, singles = np.c_[np.ones(len(X)), X[:, store.terms]], store.rounded(store.everything)
+    coef, by_row = rng.normal(size=(n_outputs, store.width, LANES)), store.zeros()
+    products = np.empty(coef.shape)
+    given = store.columns, singles, store.everything
+    columns.multiply(*given, coef.reshape(-1, LANES), by_row)
+    columns.correlate(*given, by_row, products.reshape(-1, LANES))
+    exact = Z.T @ Z @ coef
+    assert 1e-10 < np.abs(products - exact).max() / np.abs(exact).max() < 1e-6
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-30, 1e30])
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_rounded_products_cost_no_digit_of_the_answer(l1_ratio, unit):
+    rng = np.random.default_rng(0)
+    X, scores = words(rng)
+    X[:, 4] *= unit
+    problem = problem_of("logistic", X, 1.0 * (scores[:, 0] > scores[:, 1]), rng, tol=1e-12)
+    [path, *_] = paths = solve(problem, Regularizer(l1_ratio, np.ones(X.shape[1])))
+    assert max(one.gaps.max() for one in paths) <= 1e-12
+    coef, scale = path.coefs(X.shape[1])[-1, 0], problem.scaling.scale[0]
+    residual = problem.design.y - expit(X @ coef + path.intercepts[-1])
+    pull = problem.row_weights(0) * residual @ X / scale / ALPHAS[-1]
+    expected = np.where(coef == 0, pull.clip(-1, 1), np.sign(coef)) if l1_ratio else coef * scale
+    assert pull == pytest.approx(expected, abs=1e-4)
 
 
 def test_it_stops_when_it_is_told_to():

@@ -6,22 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.arrays import Floats, Ints, Matrix, Singles, aligned_singles
 from leanfit.lanes import LANES
 from leanfit.problem.design import InMemory
 from leanfit.problem.kernels import columns as kernels
-from leanfit.problem.kernels.columns import Columns, Coordinates
+from leanfit.problem.kernels.columns import Columns, Coordinates, Rounded
+from leanfit.simd import SINGLE_LANES
 
 _TILE_LINES = 128  # rows × outputs, so that a loss finds a tile in the nearest cache
 _LEAST_TILE_ROWS = 16
 _SAMPLE_ROWS = 1_000
+_MANY_ENTRIES = 8  # compressed ones in a row, from which rounding the row repays itself
+EXACT = Rounded(np.zeros(0, np.float32), np.zeros((0, SINGLE_LANES), np.float32))
 
 
 class ColumnStore:
     """Column 0 is all ones, and column `1 + j` is term `terms[j]` less `shift[j]`.
 
     Fuller columns come first. The coordinate of a column in an output is `output * width + column`.
-    `counts` has each column's entries, and `sizes` its 1-norm.
+    `counts` has each column's entries, and `sizes` its 1-norm. `by_term` has each term's column.
     """
 
     def __init__(self, design: InMemory, n_outputs: int, has_intercept: bool) -> None:
@@ -42,6 +45,7 @@ class ColumnStore:
         order = np.argsort(-np.diff(rest.indptr), kind="stable")
         self._rest = rest[:, order]
         self.terms = np.append(dense_terms, sparse_terms[order])
+        self.by_term = 1 + np.argsort(self.terms)
         self.counts = np.append(np.full(1 + n_dense, n_rows), np.diff(self._rest.indptr))
         self.sizes = np.append(np.abs(dense[:n_rows]).sum(axis=0), self._sums(abs(self._rest.data)))
         rows = self._rest.indices.astype(np.uint32)
@@ -86,17 +90,35 @@ class ColumnStore:
         return np.zeros((self._n_tiles, self.n_outputs, self._height * LANES))
 
     def multiply(self, chosen: Coordinates, coef: Floats, out: Floats) -> None:
-        kernels.multiply(self.columns, chosen, coef, out)
+        kernels.multiply(self.columns, EXACT, chosen, coef, out)
 
     def correlate(self, chosen: Coordinates, by_row: Floats, squared: bool = False) -> Floats:
         """Return the products of the chosen columns, or of their squares, with values by row."""
         out = np.empty((len(chosen.columns), LANES))
-        kernels.correlate(self._squares if squared else self.columns, chosen, by_row, out)
+        kernels.correlate(self._squares if squared else self.columns, EXACT, chosen, by_row, out)
         return out
+
+    def rounded(self, chosen: Coordinates) -> Rounded:
+        """Return the means to multiply these columns in single precision, if that pays."""
+        n_lines = self._n_tiles * self.n_outputs * self._height
+        compressed = chosen.columns[chosen.columns >= self.columns.dense.shape[1]]
+        if self.counts[compressed].sum() < _MANY_ENTRIES * n_lines or self._singles is None:
+            return EXACT
+        return Rounded(self._singles, aligned_singles(n_lines, SINGLE_LANES))
+
+    @cached_property
+    def _singles(self) -> Singles | None:
+        sizes = (self.sizes / np.maximum(self.counts, 1))[self.columns.dense.shape[1] :]
+        return self.columns.values.astype(np.float32) if is_tame(sizes[sizes > 0]) else None
 
     @cached_property
     def _squares(self) -> Columns:
         return self.columns._replace(dense=self.columns.dense**2, values=self.columns.values**2)
+
+
+def is_tame(sizes: Floats) -> bool:
+    """Return whether products of a few numbers of these sizes stay in single precision's range."""
+    return bool(((sizes > 1e-8) & (sizes < 1e8)).all())
 
 
 def _parts(design: InMemory) -> tuple[Floats, Ints, Matrix, Ints]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Floats, Ints, Singles
 from leanfit.compiler import kernel
-from leanfit.lanes import LANES, load, zeros
+from leanfit.lanes import LANES, load, load_singles, rounded, single_zeros, widened, zeros
 from leanfit.simd import any_lane, store
 
 
@@ -23,6 +23,16 @@ class Columns(NamedTuple):
     values: Floats
 
 
+class Rounded(NamedTuple):
+    """What it takes to multiply by the compressed columns in single precision.
+
+    A line then takes one register and half a cache line. Empty arrays ask for double precision.
+    """
+
+    values: Singles
+    by_row: Singles  # scratch, with a row for each line of the values by row
+
+
 class Coordinates(NamedTuple):
     """A working set, by output and then by column."""
 
@@ -32,7 +42,9 @@ class Coordinates(NamedTuple):
 
 
 @kernel
-def multiply(matrix: Columns, chosen: Coordinates, coef: Floats, out: Floats) -> None:
+def multiply(
+    matrix: Columns, singles: Rounded, chosen: Coordinates, coef: Floats, out: Floats
+) -> None:
     """Set `out` to the columns times the coefficients."""
     (dense, starts, lines, values), (columns, firsts, dense_ends) = matrix, chosen
     n_tiles, n_outputs, height = len(out), out.shape[1], out.shape[2] // LANES
@@ -50,18 +62,31 @@ def multiply(matrix: Columns, chosen: Coordinates, coef: Floats, out: Floats) ->
                 store(out, line + 1, b)
                 store(out, line + 2, c)
                 store(out, line + 3, d)
+    short_values, sums = singles
+    for line in range(len(sums)):
+        store(sums, line, single_zeros())
     for k in range(n_outputs):
         for at in range(dense_ends[k], firsts[k + 1]):
             own, j = load(coef, at), np.int64(columns[at])
             if not any_lane(own != 0):
                 continue
+            if len(sums):
+                short = rounded(own)
+                for entry in range(starts[j], starts[j + 1]):
+                    line = lines[entry] + k * height
+                    store(sums, line, load_singles(sums, line) + short_values[entry] * short)
+                continue
             for entry in range(starts[j], starts[j + 1]):
                 line = lines[entry] + k * height
                 store(out, line, load(out, line) + values[entry] * own)
+    for line in range(len(sums)):
+        store(out, line, load(out, line) + widened(load_singles(sums, line)))
 
 
 @kernel
-def correlate(matrix: Columns, chosen: Coordinates, by_row: Floats, out: Floats) -> None:
+def correlate(
+    matrix: Columns, singles: Rounded, chosen: Coordinates, by_row: Floats, out: Floats
+) -> None:
     """Set `out` to the product of each coordinate's column with its output's values."""
     (dense, starts, lines, values), (columns, firsts, dense_ends) = matrix, chosen
     n_tiles, n_outputs, height = len(by_row), by_row.shape[1], by_row.shape[2] // LANES
@@ -81,10 +106,22 @@ def correlate(matrix: Columns, chosen: Coordinates, by_row: Floats, out: Floats)
                     c += dense[group, j, 2] * load(by_row, line + 2)
                     d += dense[group, j, 3] * load(by_row, line + 3)
                 store(out, at, load(out, at) + ((a + b) + (c + d)))
+    short_values, short = singles
+    for line in range(len(short)):
+        store(short, line, rounded(load(by_row, line)))
     for k in range(n_outputs):
         for at in range(dense_ends[k], firsts[k + 1]):
-            a = b = zeros()  # two sums take turns, so that neither waits for the other
             j = np.int64(columns[at])
+            if len(short):
+                e = f = single_zeros()
+                for entry in range(starts[j], starts[j + 1]):
+                    e, f = (
+                        f,
+                        e + short_values[entry] * load_singles(short, lines[entry] + k * height),
+                    )
+                store(out, at, widened(e + f))
+                continue
+            a = b = zeros()  # two sums take turns, so that neither waits for the other
             for entry in range(starts[j], starts[j + 1]):
                 a, b = b, a + values[entry] * load(by_row, lines[entry] + k * height)
             store(out, at, a + b)

@@ -7,14 +7,15 @@ import numpy as np
 from leanfit.arrays import Flags, Floats
 from leanfit.compiler import kernel
 from leanfit.lanes import load, zeros
-from leanfit.problem.kernels.columns import Columns, Coordinates, correlate, multiply
+from leanfit.problem.kernels.columns import Columns, Coordinates, Rounded, correlate, multiply
 from leanfit.simd import Line, any_lane, greater, lesser, store, where
 from leanfit.solvers.kernels.lane_loss import Targets, multiply_by_hessian
 from leanfit.solvers.kernels.preconditioner import Preconditioner, precondition
 from leanfit.solvers.kernels.separable import Separable, penalty_gap, steepest
 
-_FORCING = 0.03  # of the gain so far: the decrement that ends a step which cannot be the last
-_PROPORTION = 0.5  # of the decrement inside: what those on an edge must promise, to leave it
+_FORCING = 0.1  # of the gain so far: the decrement that ends a step which cannot be the last
+_PROPORTION = 0.2  # of the decrement inside: what those on an edge must promise, to leave it
+_UNSETTLED = 10  # products, in which the face changes too often to restart for that
 _AMPLE = 1e-6  # of its goal: the decrement below which a lane waits for the others
 
 
@@ -22,6 +23,7 @@ class Hessian(NamedTuple):
     """The loss's Hessian in a working set, as what it takes to multiply by it."""
 
     matrix: Columns
+    singles: Rounded
     chosen: Coordinates
     targets: Targets
     curvature: Floats
@@ -63,11 +65,11 @@ def minimize(
     """
     descent, inverse, scaled = np.zeros(coef.shape), np.zeros(coef.shape), np.zeros(coef.shape)
     step, edge, product = np.zeros(coef.shape), np.zeros(coef.shape), np.zeros(coef.shape)
-    share = gained = carried = zeros()
+    share = gained = carried = last_face = zeros()
     length = earlier = zeros() + 1
     enough, releases = load(goal.decrement, 0), length > 0
     for count in range(goal.most_products + 1):
-        overlap = along = energy = inside = outside = zeros()
+        overlap = along = energy = inside = outside = face = zeros()
         for at in range(len(coef)):
             own, move, limit = load(coef, at), share * load(step, at), load(edge, at)
             arrives = (move != 0) & (abs(move) >= abs(limit - own) * (1 - 1e-12))
@@ -76,6 +78,7 @@ def minimize(
             l1, lower, upper = load(penalty.l1, at), penalty.lower[at], penalty.upper[at]
             net = steepest(own, gradient, l1, load(penalty.l2, at), lower, upper)
             is_inside, rate = ~_is_on_edge(own, l1, lower, upper), load(preconditioner.inverse, at)
+            face += where(is_inside, at + 1, 0)  # a checksum of those inside
             inside += where(is_inside, rate * net * net, 0)
             outside += where(is_inside, 0, rate * net * net)
             rate = where(is_inside | (releases & (net != 0)), rate, 0)
@@ -104,11 +107,13 @@ def minimize(
             break
 
         kept = greater((energy - overlap) / earlier, 0) * carried
+        # After a change of face the old direction would halve the rate of convergence for good.
+        kept, last_face = kept if count <= _UNSETTLED else where(face == last_face, kept, 0), face
         kept = where(kept * along > -0.5 * energy, kept, 0)  # else it would hardly descend
         fall, room = _trial_step(penalty, coef, descent, scaled, length, kept, step, edge)
-        multiply(hessian.matrix, hessian.chosen, step, hessian.by_row)
+        multiply(hessian.matrix, hessian.singles, hessian.chosen, step, hessian.by_row)
         multiply_by_hessian(hessian.targets, hessian.curvature, hessian.by_row)
-        correlate(hessian.matrix, hessian.chosen, hessian.by_row, product)
+        correlate(hessian.matrix, hessian.singles, hessian.chosen, hessian.by_row, product)
         curvature = zeros()
         for at in range(len(coef)):
             move = load(step, at)

@@ -8,9 +8,9 @@ from leanfit.arrays import Floats, Ints
 from leanfit.lanes import LANES
 from leanfit.solvers.kernels import projected_cg
 from leanfit.solvers.kernels.preconditioner import Preconditioner
-from leanfit.solvers.kernels.projected_cg import Goal
-from leanfit.solvers.kernels.separable import penalty_gap, penalty_value
-from leanfit.solvers.newton_cg.objective import Objective, Point, WorkingSet, regrouped
+from leanfit.solvers.kernels.projected_cg import Goal, Hessian
+from leanfit.solvers.kernels.separable import Separable, penalty_gap, penalty_value
+from leanfit.solvers.newton_cg.objective import Objective, Point, regrouped
 from leanfit.solvers.newton_cg.preconditioner import CurvatureSums, LeadingColumns
 from leanfit.solvers.newton_cg.rows import ONES, RowState
 from leanfit.solvers.newton_cg.screen import Screen
@@ -19,7 +19,7 @@ from leanfit.threads import raise_if_stopped, stop_flag
 _MOST_STEPS, _MOST_BACKTRACKS = 200, 50
 _MOST_PRODUCTS = 5_000  # at one alpha
 _STALE = 30  # products, after which the preconditioner's sums are made anew if need be
-_NEARLY = 0.93  # the KKT ratio that earns a place when the working set is revised
+_NEARLY = 0.98  # the KKT ratio that earns a place when the working set is revised
 _SETTLED = 0.1  # a move of the predictor that hardly changes a row's curvature
 _EARLY_STEPS = 2  # after which the working set only grows, so that it cannot cycle
 _REVISION_STEPS = 3  # from one look at the whole gradient to the next, after those
@@ -50,7 +50,7 @@ class Newton:
         self._alphas, self._wanted, self._products = alphas, tol * objective.null, 0
         self._is_screened = objective.has_l1 and bool(alphas.all())
         self._set_working(coordinates)
-        chosen, penalty = self._working[1:]
+        _, chosen, penalty, _ = self._working
         self._accept(guess, rows.start_at(chosen, guess))
         safe = near.coef_of(coordinates)
         is_worse = ~(self._value <= near.loss + penalty_value(penalty, safe))
@@ -92,7 +92,7 @@ class Newton:
         self._preconditioner: Preconditioner | None = None
 
     def _in_use(self) -> Ints:
-        coordinates, _, penalty = self._working
+        coordinates, _, penalty, _ = self._working
         if not self._is_screened:
             return coordinates
         return coordinates[(np.abs(self._coef) @ ONES > 0) | (penalty.l1[:, 0] == 0)]
@@ -120,7 +120,7 @@ class Newton:
 
         This returns whether the gap at that dual seems to be small enough.
         """
-        objective, rows, (_, chosen, penalty) = self._objective, self._rows, self._working
+        objective, rows, (_, chosen, penalty, free) = self._objective, self._rows, self._working
         is_old = self._age >= _STALE and not self._is_quadratic
         if self._sums is None or (is_old and self._sums.is_outdated(rows.curvature)):
             self._sums = CurvatureSums(objective, self._leading, rows.curvature)
@@ -128,13 +128,16 @@ class Newton:
         if self._preconditioner is None:
             self._preconditioner = self._sums.preconditioner(self._working, self._alphas)
         noise = penalty.noise.copy()
-        noise[self._free()] = np.inf  # their gradient is projected out afterwards
+        noise[free] = np.inf  # their gradient is projected out afterwards
         penalty = penalty._replace(noise=noise)
         wanted, null = strictness * self._wanted / 2, objective.null
         budget = self._most_products - self._products
         goal = Goal(wanted, wanted / 2, null, self._nonlinearity / null, self._shrink_cost, budget)
-        target, working = self._coef.copy(), self._working._replace(penalty=penalty)
-        step, gain = self._solve_model(working, self._preconditioner, goal, target, neg_gradient)
+        target = self._coef.copy()
+        # Rounded products are given up once their step has failed to be certified.
+        hessian = rows.hessian(chosen, is_exact=strictness < 1 or not self._alphas.all())
+        model = hessian, self._preconditioner, penalty
+        step, gain = self._solve_model(model, goal, target, neg_gradient)
 
         rows.aim(chosen, step)
         self._search_line(step, target)
@@ -150,15 +153,13 @@ class Newton:
 
     def _solve_model(
         self,
-        working: WorkingSet,
-        preconditioner: Preconditioner,
+        model: tuple[Hessian, Preconditioner, Separable],
         goal: Goal,
         coef: Floats,
         neg_gradient: Floats,
     ) -> tuple[Floats, Floats]:
         """Move `coef` and `neg_gradient` to the model's minimum. Return the step and its gain."""
         step, gain = np.zeros(coef.shape), np.empty(LANES)
-        model = self._rows.hessian(working.chosen), preconditioner, working.penalty
         count = projected_cg.minimize(*model, goal, coef, neg_gradient, step, gain, stop_flag())
         raise_if_stopped()
         self._products, self._age = self._products + count, self._age + count + 1
@@ -193,11 +194,11 @@ class Newton:
             neg_gradient = products.take(np.searchsorted(seen, self._working.coordinates), axis=0)
         else:
             neg_gradient = rows.correlate_dual(self._working.chosen)
-        _, chosen, penalty = self._working
+        _, chosen, penalty, free = self._working
         noise = penalty.noise.copy()
         if is_careful:
             noise = np.maximum(noise, rows.rounding(chosen))
-        noise[self._free()] = rounding
+        noise[free] = rounding
         part, scale = penalty_gap(penalty._replace(noise=noise), self._coef, neg_gradient)
         gaps = part + objective.null * rows.divergence(scale, 1 / objective.null)
         if is_careful and not (gaps <= self._wanted).all():
@@ -210,7 +211,7 @@ class Newton:
 
         This returns the rounding within which it has to be.
         """
-        objective, rows, places = self._objective, self._rows, self._free()
+        objective, rows, places = self._objective, self._rows, self._working.free
         assert self._sums is not None
         free = objective.working_set(self._working.coordinates[places], self._alphas)
         rounding = np.maximum(rows.rounding(free.chosen), free.penalty.noise)
@@ -221,13 +222,9 @@ class Newton:
             return rounding
         goal = Goal(self._wanted, np.inf * ONES, objective.null, 0 * ONES, 0.0, self._most_products)
         preconditioner = self._sums.preconditioner(free, self._alphas)
-        step, _ = self._solve_model(free, preconditioner, goal, coef, neg_gradient)
+        model = rows.hessian(free.chosen, is_exact=True), preconditioner, free.penalty
+        step, _ = self._solve_model(model, goal, coef, neg_gradient)
         if step.any():
             rows.move_dual(free.chosen, step)
             rows.confine_dual()
         return rounding
-
-    def _free(self) -> Ints:
-        """Return the places in the working set of the coordinates that have no penalty."""
-        penalty = self._working.penalty
-        return np.flatnonzero(penalty.l1[:, 0] + penalty.l2[:, 0] == 0)

@@ -48,6 +48,7 @@ class WorkingSet(NamedTuple):
     coordinates: Ints
     chosen: Coordinates
     penalty: Separable
+    free: Ints  # the places of the coordinates that have no penalty
 
 
 class Objective:
@@ -133,7 +134,10 @@ class Objective:
         chosen = self.store.select(coordinates)
         l1, l2, noise = (each.take(chosen.columns, 0) for each in (self.l1, self.l2, self._noise))
         bounds = self.lower[coordinates], self.upper[coordinates]
-        return WorkingSet(coordinates, chosen, Separable(l1 * alphas, l2 * alphas, *bounds, noise))
+        l1 *= alphas
+        l2 *= alphas
+        free = np.flatnonzero(l1[:, 0] + l2[:, 0] == 0)
+        return WorkingSet(coordinates, chosen, Separable(l1, l2, *bounds, noise), free)
 
     def kkt_ratios(self, neg_gradient: Floats, alphas: Floats, some: Ints | None = None) -> Floats:
         """Return each coordinate's largest KKT ratio over the lanes. Above 1 it cannot be 0."""
@@ -148,8 +152,7 @@ class Objective:
         is_used = np.count_nonzero(self._toward.reshape(-1, store.width), axis=0) > 0
         for point in points:
             is_used[point.coordinates % store.width] = True
-        columns = 1 + np.flatnonzero(is_used[1:])
-        columns = columns[np.argsort(store.terms[columns - 1])]
+        columns = store.by_term[is_used[store.by_term]]
         wanted = self.intercepts[:, None] + columns
         coef = np.zeros((count, len(points), *wanted.shape))
         intercepts = np.empty(coef.shape[:3])

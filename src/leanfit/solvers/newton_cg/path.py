@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from leanfit import progress
 from leanfit.arrays import Floats, Ints
 from leanfit.lanes import LANES
 from leanfit.problem.column_store import ColumnStore
+from leanfit.problem.design import InMemory
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
@@ -33,6 +35,8 @@ _MARGIN = 0.02  # likewise, whatever the stride
 _NEWCOMERS = 200  # that may join a working set at once, beside twice its size
 _HISTORY = 4, 2  # points that a guess comes from: on a smooth path, and on one with kinks
 _RIDGE_ENTRY = 1e3  # times the first alpha: where a ridge is taken to leave nothing
+# A sparse design's store is slow to make and small, so its penalties share it.
+_STORES: WeakKeyDictionary[InMemory, dict[tuple[int, bool], ColumnStore]] = WeakKeyDictionary()
 
 
 class NewtonCG(Method):
@@ -41,6 +45,7 @@ class NewtonCG(Method):
     The method is the inexact one of Lee, Sun and Saunders (2014). Each quadratic model is minimized
     by projected conjugate gradients, on a working set that a strong rule begins (Tibshirani et al.,
     2012) and the KKT conditions correct. Six fits share each walk over the entries, as SIMD lanes.
+    Conjugate gradients only steer, so they may multiply by sparse terms in single precision.
 
     With φⱼ the elastic net about `toward`, and infinite beyond the bounds, it solves
 
@@ -77,8 +82,11 @@ class NewtonCG(Method):
 
     def __init__(self, problem: Problem, regularizer: Regularizer) -> None:
         super().__init__(problem, regularizer)
-        store = ColumnStore(problem.in_memory, problem.loss.n_outputs, problem.intercept == "free")
-        leading = LeadingColumns(store)
+        design, form = problem.in_memory, (problem.loss.n_outputs, problem.intercept == "free")
+        known = _STORES.setdefault(design, {}) if design.is_sparse else {}
+        if form not in known:
+            known[form] = ColumnStore(design, *form)
+        store, leading = known[form], LeadingColumns(known[form])
         _ = problem.null_objectives, problem.null_intercepts, problem.scaling
         self._groups = parallel_map(
             lambda fits: _Group(Objective(problem, regularizer, store, fits), leading, fits),

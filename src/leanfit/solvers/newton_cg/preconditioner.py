@@ -15,7 +15,7 @@ _LEAST_FILL = 0.02  # the share of the rows that a column of the dense block has
 _MOST_BLOCK_ENTRIES = 8e6
 _SHIFT_FLOOR = 1e-2  # of a term's curvature: what a lasso is taken to have along a flat shift
 _FARTHEST_PULL = 2  # of a row's predictor: what a term's l1 alone may ask of one step
-_DRIFT = 0.1  # the share by which the rows' curvature may change before the sums are outdated
+_DRIFT = 0.2  # the share by which the rows' curvature may change before the sums are outdated
 
 
 class LeadingColumns:
@@ -73,7 +73,7 @@ class CurvatureSums:
 
     def preconditioner(self, working: WorkingSet, alphas: Floats) -> Preconditioner:
         """With no penalty the ridge serves, since that leads to the solution of least ridge."""
-        objective, (coordinates, chosen, penalty) = self._objective, working
+        objective, (coordinates, chosen, penalty, _) = self._objective, working
         mean, diagonal = (each.take(coordinates, axis=0) for each in (self._mean, self._diagonal))
         l2, scale, block_l2 = penalty.l2, self._scale, objective.l2[: self._size] * alphas
         if not alphas.any():

@@ -7,6 +7,7 @@ import numpy as np
 from leanfit.arrays import Floats
 from leanfit.lanes import LANES
 from leanfit.losses.kernels import Fitted
+from leanfit.problem.column_store import EXACT, is_tame
 from leanfit.problem.kernels.columns import Coordinates
 from leanfit.solvers.kernels import lane_loss
 from leanfit.solvers.kernels.projected_cg import Hessian
@@ -26,13 +27,16 @@ class RowState:
         self._offset, zeros = objective.offset, objective.store.zeros
         self._fitted = Fitted(zeros(), np.zeros(self._targets.y.shape), zeros(), zeros())
         self._origin, self._change, self._dual = zeros(), zeros(), zeros()
+        self._may_round = is_tame(objective.null)
 
     @property
     def curvature(self) -> Floats:
         return self._fitted.curvature
 
-    def hessian(self, chosen: Coordinates) -> Hessian:
-        return Hessian(self._store.columns, chosen, self._targets, self.curvature, self._change)
+    def hessian(self, chosen: Coordinates, is_exact: bool) -> Hessian:
+        singles = self._store.rounded(chosen) if self._may_round and not is_exact else EXACT
+        matrix = self._store.columns, singles, chosen
+        return Hessian(*matrix, self._targets, self.curvature, self._change)
 
     def start_at(self, chosen: Coordinates, coef: Floats) -> Floats:
         """Go to some coefficients, and return the loss there."""
