@@ -15,12 +15,12 @@ from leanfit.arrays import Floats
 from leanfit.compiler import inner_kernel, kernel
 
 # Linking by name keeps addresses, which change from run to run, out of the cached code.
-for _routine in ("dgemm", "dsyrk", "dpotrf", "dsytrd", "dormtr"):
-    _library = "lapack" if _routine in ("dpotrf", "dsytrd", "dormtr") else "blas"
+for _routine in ("dgemm", "dsyrk", "dpotrf", "dsyev", "dsytrd", "dormtr"):
+    _library = "blas" if _routine in ("dgemm", "dsyrk") else "lapack"
     _address = get_cython_function_address(f"scipy.linalg.cython_{_library}", _routine)
     binding.add_symbol(f"leanfit_{_routine}", _address)
 
-_PLAIN, _TRANSPOSED, _LOWER, _LEFT = ord("N"), ord("T"), ord("L"), ord("L")
+_PLAIN, _TRANSPOSED, _LOWER, _LEFT, _VECTORS = map(ord, "NTLLV")
 
 
 @intrinsic(prefer_literal=True)
@@ -127,6 +127,14 @@ def multiply_few(few: Any, many: Any, first: int, out: Any) -> None:
 def cholesky(matrix: Floats, size: int) -> bool:
     """Overwrite the upper triangle of `matrix[:size, :size]` with U, where it equals `U.T @ U`."""
     return bool(_fortran("dpotrf", (_LOWER, size, matrix, max(1, matrix.shape[1]), 0)) == 0)
+
+
+@kernel
+def diagonalize(matrix: Floats) -> None:
+    """Overwrite the leading square, given by its upper triangle, with rows of eigenvectors."""
+    size, width = matrix.shape
+    values, work = np.empty(size), np.empty(64 * size)
+    _fortran("dsyev", (_VECTORS, _LOWER, size, matrix, width, values, work, len(work), 0))
 
 
 @kernel

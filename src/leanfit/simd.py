@@ -1,4 +1,4 @@
-"""A line of numbers that kernels hold in vector registers, one lane for each of several fits.
+"""A line of numbers that kernels hold in vector registers, often a lane for each of several fits.
 
 Lines have arithmetic, so a kernel reads as if it served one fit. Numbers mix with them, and a
 comparison gives a mask, for `where`, `&`, `|`, `^`, `~` and `any_lane`.
@@ -20,7 +20,7 @@ from leanfit.arrays import Floats
 from leanfit.compiler import kernel
 
 Line = Any
-_Role = Literal["line", "mask", "array", "index", "flag", "nothing"]
+_Role = Literal["line", "mask", "array", "index", "flag", "number", "nothing"]
 # LLVM breaks a vector into scalars in every loop unless its length is a power of two, so a line
 # is held in parts.
 _WIDTHS = 4, 4, 4
@@ -58,6 +58,14 @@ def lesser(left: Line, right: Line) -> Line:
 
 def any_lane(mask: Line) -> Any:
     """Return whether a mask holds in some lane."""
+
+
+def square_root(line: Line) -> Line:
+    """Return the root in each lane."""
+
+
+def lane_sum(line: Line) -> Any:
+    """Return the sum of the lanes."""
 
 
 @kernel
@@ -174,8 +182,8 @@ def _define(
         return next((kind.widths for kind in kinds if isinstance(kind, _Line)), fixed)
 
     def result(*kinds: Any) -> Any:
-        plain = {"flag": types.boolean, "nothing": types.void}
         widths = widths_of(kinds)
+        plain = {"flag": types.boolean, "number": _number(widths)[0], "nothing": types.void}
         return plain.get(returns, _Line(widths, returns)) if widths else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -191,6 +199,8 @@ def _define(
             return context.get_dummy_value()
         if returns == "flag":
             return reduce(builder.or_, parts)
+        if returns == "number":
+            return reduce(builder.fadd, parts)
         return cgutils.make_anonymous_struct(builder, parts)
 
     # Numba reads a typer's parameters, and so wants no starred one.
@@ -258,6 +268,21 @@ def _any(builder: Any, mask: Any) -> Any:
     return builder.icmp_unsigned("!=", bits, bits.type(0))
 
 
+def _root(builder: Any, vector: Any) -> Any:
+    name = f"llvm.sqrt.v{vector.type.count}{vector.type.element.intrinsic_name}"
+    kind = ir.FunctionType(vector.type, [vector.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+
+
+def _sum(builder: Any, vector: Any) -> Any:
+    count, index = vector.type.count, ir.IntType(32)
+    while count := count // 2:
+        order = ir.VectorType(index, count)
+        halves = (order(list(range(first, first + count))) for first in (0, count))
+        vector = builder.fadd(*[builder.shuffle_vector(vector, vector, half) for half in halves])
+    return builder.extract_element(vector, index(0))
+
+
 _PAIR: list[_Role] = ["line", "line"]
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _form in _name, f"i{_name}":
@@ -273,6 +298,8 @@ _define(greater, _PAIR, "line", _extreme(">"))
 _define(lesser, _PAIR, "line", _extreme("<"))
 _define(where, ["mask", *_PAIR], "line", ir.IRBuilder.select)
 _define(any_lane, ["mask"], "flag", _any)
+_define(square_root, ["line"], "line", _root)
+_define(lane_sum, ["line"], "number", _sum)
 _define(add_scaled, ["line", *_PAIR], "line", _add_scaled)
 _define(store, ["array", "index", "line"], "nothing", _store)
 define_lines(_WIDTHS, zeros, load)

@@ -8,7 +8,7 @@ from leanfit import Regressor, load_model
 from leanfit.errors import InputError
 from leanfit.penalties import L1, L2, Group
 from leanfit.solvers import select
-from leanfit.solvers.groups import GroupWorkingSets
+from leanfit.solvers.groups import GroupWorkingSets, follower
 
 LABELS = [2, 0, 2, 1, 1, 2, 3]
 UNEVEN = Group(LABELS, l1_ratio=0.7, factors=[1, 0, 2, 1])
@@ -49,6 +49,61 @@ def test_a_wide_path_is_optimal_on_working_sets(task, store):
     assert_optimal(model, X, y)
     assert model.validation_.worst_gap <= 1e-8
     assert 3 < len(model.at(0.02).selected_terms_) < 200
+
+
+@pytest.mark.parametrize(
+    "kind", ["powers", "copies", "huge means", "one wide group", "no intercept"]
+)
+def test_a_hard_wide_fit_is_not_above_cvxpys(kind):
+    rng = np.random.default_rng(0)
+    labels = np.sort(rng.integers(30, size=130))
+    X, weights = rng.normal(size=(37, 130)), rng.uniform(0.2, 2, 37)
+    if kind == "powers":
+        X = rng.uniform(size=(37, 30))[:, labels] ** (1 + np.arange(130) % 6)
+    elif kind == "copies":
+        X[:, 1::2] = X[:, ::2]
+    elif kind == "one wide group":
+        labels[:105] = 0
+    y = X[:, ::40] @ rng.normal(size=4) + rng.normal(size=37) / 4
+    X += {"huge means": 1e5, "no intercept": 1}.get(kind, 0)
+    settings = {"alpha": np.geomspace(0.3, 0.01, 15), "fit_intercept": kind != "no intercept"}
+    model = Regressor(penalty=Group(labels, 0.9), cv=2, **settings).fit(X, y, weights)
+    assert model.validation_.worst_gap <= 1e-8
+    objective = Objective(model, X, y, weights)
+    least = objective(objective.by_cvxpy(0.01), 0.01)
+    assert objective(weights_of(model.at(0.01)), 0.01) <= least + 1e-8
+
+
+def test_a_wild_cell_in_a_held_out_row_hides_no_group_from_a_fold():
+    X, y = draw(n_rows=41, n_columns=150)
+    y += 3 * X[:, 7]
+    X[0, 7] = 1e12
+    settings = {"penalty": Group(np.arange(150) // 3), "standardize": False}
+    train, test = np.arange(1, 31), np.arange(31, 41)
+    model = Regressor(alpha=[0.3, 0.2], cv=[(train, test)], **settings).fit(X, y)
+    own = Regressor(alpha=0.2, **settings).fit(X[train], y[train])
+    assert own.coef_[7] > 1
+    error = np.mean((own.predict(X[test]) - y[test]) ** 2)
+    assert model.validation_.errors[-1] == pytest.approx(error, rel=1e-3)
+
+
+def test_two_exact_products_serve_nearly_every_point_of_an_easy_wide_path(monkeypatch):
+    """The fallback is exact, so only this count would show a fault in the quick way."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 400))
+    y = X[:, :8].sum(axis=1) / 2 + rng.normal(size=150)
+    solve_run, n_hard = follower.solve_run, []
+
+    def counted(*given):
+        n_hard.append(solve_run(*given))
+        return n_hard[-1]
+
+    monkeypatch.setattr(follower, "solve_run", counted)
+    penalty, alphas = Group(np.arange(400) // 4, 0.9), np.geomspace(0.5, 0.05, 50)
+    model = Regressor(penalty=penalty, alpha=alphas, cv=2).fit(X, y)
+    assert_optimal(model, X, y, within=1e-3)
+    assert np.count_nonzero(model.path_.coefs[-1]) > 150
+    assert sum(n_hard) <= 15  # of 150
 
 
 def test_working_sets_of_a_large_sparse_table_are_solved_from_moments(monkeypatch):

@@ -8,6 +8,7 @@ import numpy as np
 
 from leanfit.arrays import Floats, Ints, Singles, aligned_singles
 from leanfit.problem.kernels import group_descent
+from leanfit.problem.kernels.group_images import padded
 from leanfit.problem.kernels.group_steps import Groups, Iterate, measure_blocks
 from leanfit.problem.subproblems import Minima, Models, Strengths, Subproblems
 from leanfit.threads import stop_flag
@@ -48,22 +49,30 @@ class GroupLayout:
         return GroupLayout(**joined)
 
     def model(
-        self, matrix: Floats, rounded: Singles, blocks: Floats, lipschitz: Floats, n_outputs: int
+        self,
+        matrix: Floats,
+        rounded: Singles,
+        blocks: Floats,
+        lipschitz: Floats,
+        n_outputs: int,
+        is_diagonal: bool = False,
     ) -> Groups:
         """Return the kernels' model. `blocks` is `matrix` itself, unless that is a factor."""
         lower, upper = self.lower.repeat(n_outputs), self.upper.repeat(n_outputs)
         penalty = n_outputs, self.starts * n_outputs, self.l1, self.l2, lower, upper
-        return Groups(matrix, rounded, blocks is not matrix, *penalty, blocks, lipschitz)
+        return Groups(
+            matrix, rounded, blocks is not matrix, is_diagonal, *penalty, blocks, lipschitz
+        )
 
     def model_of(self, hessian: Floats, n_outputs: int = 1) -> Groups:
         """Return the kernels' model of a Hessian in the given coordinates."""
         matrix = hessian.take(self.order, axis=0).take(self.order, axis=1)
         if (self.stretch != 1).any():
             matrix /= self.stretch * self.stretch[:, None]
-        rounded = aligned_singles(*matrix.shape)
-        rounded[:] = matrix
+        rounded = aligned_singles(len(matrix), padded(len(matrix)))
+        rounded[:, : len(matrix)], rounded[:, len(matrix) :] = matrix, 0
         model = self.model(matrix, rounded, matrix, np.empty(len(self.l1)), n_outputs)
-        measure_blocks(model, 0)
+        measure_blocks(model)
         return model
 
 

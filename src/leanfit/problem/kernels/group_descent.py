@@ -13,7 +13,7 @@ from leanfit.problem.kernels.group_steps import (
     move_to,
     newton_direction,
 )
-from leanfit.problem.kernels.group_sweeps import Goal, descend, is_bounded, rescale, trial_at
+from leanfit.problem.kernels.group_trials import Goal, descend, trial_at
 
 _MOST_SWEEPS, _ROUND_SWEEPS = 20_000, 100
 _LEAST_SWEEPS = 20  # that a round may take where no Newton step can follow it
@@ -45,8 +45,9 @@ def minimize(
         copy(at.coef, target)
         due = _sweeps_a_newton_step(model, is_watched)
         aim = max(aim / 4, 1e-17)
-        goal = _goal(paid, unit, aim, max(1, min(most, due - since_newton)))
-        count = _run(model, alpha, kept, target, is_watched, goal, unit, stop)
+        goal = goal_for(paid, unit, aim, max(1, min(most, due - since_newton)))
+        trial = trial_at(model, kept, target, np.sqrt(unit))
+        count = descend(model, np.full(1, alpha), trial, is_watched, goal, stop)
         move_to(model, target, at)
         n_sweeps, since_newton = n_sweeps + count, since_newton + count
         if count > 1 and not _fall(model, alpha, kept, at) >= -_ROUNDING * unit:
@@ -68,85 +69,13 @@ def minimize(
 
 
 @kernel
-def sketch(
-    model: Groups, alpha: float, anchor: Iterate, coef: Floats, unit: float, tol: float, stop: Flags
-) -> None:
-    """Find about half of the digits of the minimum, from the guess `coef`. Any anchor will do."""
-    is_watched, paid = np.ones(len(model.l1), np.bool_), 0.0
-    for g in range(len(model.l1)):
-        is_watched[g] = group_norm(coef, model.starts, g) > 0
-        paid += alpha * model.l1[g] * group_norm(coef, model.starts, g)
-    goal = _goal(paid, unit, tol, _most_sweeps(model, is_watched))
-    goal = Goal(2 * np.sqrt(goal.change), goal.slack, goal.most_sweeps)
-    at = trial_at(model, anchor, coef, np.sqrt(unit))
-    descend(model, alpha, at, np.ones(len(model.l1), np.bool_), goal, stop)
-
-
-@kernel
-def improve(model: Groups, alpha: float, at: Iterate, unit: float, tol: float, stop: Flags) -> None:
-    """Take a first round of `minimize`, and leave it to the caller to update the gradient."""
-    is_watched = np.ones(len(model.l1), np.bool_)
-    gap, paid = duality_gap(model, alpha, at, unit, is_watched)
-    if gap > tol * unit:
-        anchor = Iterate(at.coef.copy(), at.neg_gradient)
-        goal = _goal(paid, unit, tol, _most_sweeps(model, is_watched))
-        _run(model, alpha, anchor, at.coef, is_watched, goal, unit, stop)
-
-
-@kernel
-def extrapolate(model: Groups, alphas: Floats, coefs: Floats, wanted: float, out: Floats) -> None:
-    """Guess the minimum at the alpha `wanted`, from those at three alphas above it."""
-    a, b, c = alphas[0], alphas[1], alphas[2]
-    old, middle, new = coefs[0], coefs[1], coefs[2]
-    has_line = b > c and c - wanted < 3 * (b - c)
-    has_curve = has_line and a > b and c - wanted < 3 * (a - b) < 30 * (b - c)
-    copy(new, out)
-    for g in range(len(model.l1) if has_line else 0):
-        is_curved, along = has_curve and group_norm(old, model.starts, g) > 0, 0.0
-        for t in range(np.uint64(model.starts[g]), np.uint64(model.starts[g + 1])):
-            rate = (new[t] - middle[t]) * (1 / (c - b))
-            if is_curved:
-                rate += (wanted - b) / (c - a) * (rate - (middle[t] - old[t]) * (1 / (b - a)))
-            out[t] += (wanted - c) * rate
-            along += out[t] * new[t]
-        _project(model, g, along, out)
-
-
-@kernel
-def _goal(paid: float, unit: float, tol: float, most_sweeps: int) -> Goal:
+def goal_for(paid: float, unit: float, tol: float, most_sweeps: int) -> Goal:
     """The gap grows by `paid` times the share by which some gradient passes its l1.
 
     A sweep leaves an excess of well under half of its largest change.
     """
     allowed = tol * unit / (paid + np.sqrt(tol) * unit + 1e-300)
     return Goal(2 * allowed, max(allowed / 10, 1e-14), most_sweeps)
-
-
-@kernel
-def _run(
-    model: Groups,
-    alpha: float,
-    anchor: Iterate,
-    coef: Floats,
-    is_watched: Flags,
-    goal: Goal,
-    unit: float,
-    stop: Flags,
-) -> int:
-    """Sweep from the anchor's `coef`, in place, and return the count.
-
-    The gap is of first order in the errors of the groups' lengths, but of second order in those of
-    their directions. So where lengths are far fewer, they alone get the second half of the digits.
-    """
-    at = trial_at(model, anchor, coef, np.sqrt(unit))
-    has_few_lengths = model.n_outputs == 1 and 2 * len(model.l1) <= len(coef)
-    if not (model.is_factor and has_few_lengths) or is_bounded(model):
-        return descend(model, alpha, at, is_watched, goal, stop)
-    half = Goal(np.sqrt(goal.change), goal.slack, goal.most_sweeps)
-    count = descend(model, alpha, at, is_watched, half, stop)
-    if count < goal.most_sweeps:
-        rescale(model, alpha, at, goal, stop)
-    return count
 
 
 @kernel
@@ -166,7 +95,7 @@ def _fall(model: Groups, alpha: float, old: Iterate, new: Iterate) -> float:
 
 
 @inner_kernel
-def _project(model: Groups, g: int, along: float, coef: Floats) -> None:
+def project(model: Groups, g: int, along: float, coef: Floats) -> None:
     """Clip a group to its bounds. One that has turned against its last direction goes to 0."""
     is_turned = along <= 0 and model.l1[g] > 0
     for t in range(np.uint64(model.starts[g]), np.uint64(model.starts[g + 1])):
@@ -193,7 +122,7 @@ def _newton_step(model: Groups, alpha: float, at: Iterate, unit: float) -> bool:
                     kink = min(kink, room / direction[t])
             if change < 0 and model.l1[g] > 0:
                 kink = min(kink, -squares / change)
-            _project(model, g, squares * (1 - 1e-10) + length * change, target)
+            project(model, g, squares * (1 - 1e-10) + length * change, target)
         move_to(model, target, trial)
         if _fall(model, alpha, at, trial) >= -_ROUNDING * unit:
             _assign(trial, at)
@@ -205,7 +134,7 @@ def _newton_step(model: Groups, alpha: float, at: Iterate, unit: float) -> bool:
 
 
 @kernel
-def _most_sweeps(model: Groups, is_watched: Flags) -> int:
+def sweeps_a_round(model: Groups, is_watched: Flags) -> int:
     return min(max(_LEAST_SWEEPS, _sweeps_a_newton_step(model, is_watched)), _ROUND_SWEEPS)
 
 

@@ -22,8 +22,9 @@ class Groups(NamedTuple):
     """
 
     matrix: Floats
-    rounded: Singles  # the same, for the sweeps; a factor's rows may be padded with 0
+    rounded: Singles  # the same, for the sweeps; its rows are padded with 0
     is_factor: bool
+    is_diagonal: bool  # of a factor with one output and no bounds: whether its blocks are
     n_outputs: int
     starts: Ints  # each group's first coordinate, and last their count
     l1: Floats
@@ -40,22 +41,28 @@ class Iterate(NamedTuple):
 
 
 @kernel
-def measure_blocks(model: Groups, first: int) -> None:
-    """Fill in `blocks` and `lipschitz`, from the group `first` on."""
+def measure_blocks(model: Groups) -> None:
+    for g in range(len(model.l1)):
+        measure_block(model, g)
+
+
+@inner_kernel
+def measure_block(model: Groups, g: int) -> None:
+    """Fill in a group's part of `blocks` and `lipschitz`."""
     matrix, blocks = model.matrix, model.blocks
-    for g in range(first, len(model.l1)):
-        start, stop = model.starts[g] // model.n_outputs, model.starts[g + 1] // model.n_outputs
-        widest, squares, corner = 0.0, 0.0, start if model.is_factor else 0
-        for j in range(start, stop if model.is_factor else 0):
-            for i in range(j, stop):
-                entry = dot(matrix[j], matrix[i], 0, matrix.shape[1])
-                blocks[j, i - start] = blocks[i, j - start] = entry
-        for j in range(start, stop):
-            total = 0.0
-            for i in range(start - corner, stop - corner):
-                total, squares = total + abs(blocks[j, i]), squares + blocks[j, i] ** 2
-            widest = max(widest, total)
-        model.lipschitz[g] = max(min(widest, np.sqrt(squares)), _FLATTEST)
+    start, stop = model.starts[g] // model.n_outputs, model.starts[g + 1] // model.n_outputs
+    widest, squares, corner = 0.0, 0.0, start if model.is_factor else 0
+    for j in range(start, stop if model.is_factor else 0):
+        for i in range(j, stop):
+            is_zero = model.is_diagonal and i != j
+            entry = 0.0 if is_zero else dot(matrix[j], matrix[i], 0, matrix.shape[1])
+            blocks[j, i - start] = blocks[i, j - start] = entry
+    for j in range(start, stop):
+        total = 0.0
+        for i in range(start - corner, stop - corner):
+            total, squares = total + abs(blocks[j, i]), squares + blocks[j, i] ** 2
+        widest = max(widest, total)
+    model.lipschitz[g] = max(min(widest, np.sqrt(squares)), _FLATTEST)
 
 
 @kernel

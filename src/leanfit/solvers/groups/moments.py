@@ -46,4 +46,6 @@ class GroupsOnMoments(Method):
         gram = problem.correlations(fit)
         origin = gram[layout.order, n_terms:] / layout.stretch[:, None]
         model = layout.model_of(gram, problem.loss.n_outputs)
-        return self._followers[fit].solve(layout, model, origin.ravel(), alphas)[0]
+        follower = self._followers[fit]
+        coefs, gaps, _ = follower.solve(model, origin.ravel(), alphas)
+        return follower.path(layout, alphas, coefs, gaps)

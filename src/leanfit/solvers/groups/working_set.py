@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,22 +18,23 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.solvers.base import Method, has_gram
 from leanfit.solvers.groups.follower import LONGEST_RUN
 from leanfit.solvers.groups.moments import GroupsOnMoments
-from leanfit.solvers.groups.rows import OnRows
+from leanfit.solvers.groups.rows import OnRows, SharedColumns
 from leanfit.solvers.proximal_newton import ProximalNewton
 from leanfit.threads import parallel_map
 
 MOST_ACTIVE = 8_000  # coefficients in a working set whose Hessian is formed
 _FEW = 300  # coefficients, which need no working set
 _BLOCK_RANGE = 0.6  # the least share of the last alpha that a block may go down to
-_WATCHED = 0.9  # the guessed KKT ratio that earns a group a place in the working set
+_WATCHED = 0.97  # the guessed KKT ratio that earns a group a place in the working set
 
 
 class GroupWorkingSets(Method):
     """Each fit solves on a working set of groups, a block of alphas at a time.
 
-    One product then gives every term's gradient along the block. A point stands if no group outside
-    the set violates its KKT condition, since its duality gap is then the whole problem's. Else the
-    violators join, as with the strong rules of Tibshirani and others (2012).
+    One product then gives the other terms' gradients along the block, to within a known error. A
+    point stands if no group outside the set can violate its KKT condition, since its duality gap is
+    then the whole problem's. Else those that can join, as with the strong rules of Tibshirani and
+    others (2012).
     """
 
     @staticmethod
@@ -47,20 +49,30 @@ class GroupWorkingSets(Method):
     def __init__(self, problem: Problem, regularizer: Regularizer) -> None:
         super().__init__(problem, regularizer)
         _ = problem.null_objectives, problem.null_intercepts, problem.total_weights
-        self._fits = [_Fit(problem, regularizer, fit) for fit in range(problem.n_fits)]
+        is_direct = problem.loss.is_quadratic and problem.design.can_be_dense
+        kind = partial(OnRows, shared=SharedColumns(problem)) if is_direct else _OnSelection
+        self._fits = [
+            _Fit(problem, regularizer, fit, kind(problem, regularizer, fit))
+            for fit in range(problem.n_fits)
+        ]
 
     def solve(self, alphas: Floats) -> list[Path]:
         return parallel_map(lambda fit: self._fits[fit].solve(alphas[fit]), range(len(alphas)))
 
 
 class _Fit:
-    def __init__(self, problem: Problem, regularizer: Regularizer, fit: int) -> None:
-        self._problem, self._regularizer, self._fit = problem, regularizer, fit
-        is_direct = problem.loss.is_quadratic and problem.design.can_be_dense
-        self._inner = (OnRows if is_direct else _OnSelection)(problem, regularizer, fit)
-        self._is_member: Flags = np.zeros(problem.n_terms, dtype=bool)
+    def __init__(
+        self, problem: Problem, regularizer: Regularizer, fit: int, inner: OnRows | _OnSelection
+    ) -> None:
+        assert regularizer.groups is not None
+        self._regularizer, self._groups = regularizer, regularizer.groups
+        self._fit, self._inner = fit, inner
+        l1 = regularizer.strengths(problem.scaling.scale[fit])[0]
+        self._per_l1 = np.divide(1, l1, out=np.zeros(len(l1)), where=l1 > 0)
+        self._errors = self._norms(inner.error_by_term[None])
+        self._is_member: Flags = np.zeros(len(self._errors), dtype=bool)  # by group, as below
+        self._ratios, self._trend = np.zeros((2, len(self._errors)))
         self._alpha = np.inf  # the least that is solved
-        self._ratios, self._trend = np.zeros((2, problem.n_terms))
 
     def solve(self, alphas: Floats) -> Path:
         if np.isinf(self._alpha):
@@ -82,19 +94,17 @@ class _Fit:
 
     def _begin(self) -> None:
         """Fit the terms that no alpha holds at 0, and find where the first group enters."""
-        regularizer, groups = self._regularizer, self._regularizer.groups
-        assert groups is not None
+        regularizer = self._regularizer
         is_loose = (regularizer.factors == 0) | (regularizer.rest(1)[0] != 0)
-        self._add(np.isin(groups, groups[is_loose]))
-        self._ratios = self._kkt_ratios(*self._inner.solve(np.array([1e100])))[0]
+        self._add(np.bincount(self._groups, is_loose) > 0)
+        self._ratios = self._solve(np.array([1e100]))[1][0]
         self._alpha = float(self._ratios.max(initial=0))
 
     def _solve_block(self, block: Floats) -> Path:
         """Return the leading points that stand, which may be none."""
         ahead = self._ratios + self._trend * max(0, self._alpha - block[-1])
         self._add(ahead > _WATCHED * block[-1])
-        path, gradients = self._inner.solve(block)
-        ratios = self._kkt_ratios(path, gradients)
+        path, ratios = self._solve(block)
         violates = (ratios > block[:, None]) & ~self._is_member
         count = int(np.append(violates.any(axis=1), True).argmax())
         self._add(violates.sum(axis=0) > 0)
@@ -103,19 +113,20 @@ class _Fit:
             self._ratios, self._alpha = ratios[-1], float(block[-1])
         return path[:count]
 
-    def _kkt_ratios(self, path: Path, gradients: Floats) -> Floats:
-        """Allow for a dual point that is as far from the residual as the duality gap permits."""
-        problem, fit = self._problem, self._fit
-        if not problem.loss.is_quadratic:
-            reach = 2 * np.sqrt(path.gaps * problem.null_objectives[fit] * problem.null_curvature)
-            gradients += np.copysign(reach[:, None, None] * problem.scaling.norm[fit], gradients)
-        scale = problem.scaling.scale[fit]
-        return np.array([self._regularizer.kkt_ratios(one, scale) for one in gradients])
+    def _solve(self, alphas: Floats) -> tuple[Path, Floats]:
+        """Return the path on the working set, and as points × groups bounds on the KKT ratios."""
+        path, gradients, errors = self._inner.solve(alphas)
+        ratios = [self._norms(self._regularizer.unblocked(one)) for one in gradients]
+        return path, errors[:, None] * self._errors + ratios
+
+    def _norms(self, by_term: Floats) -> Floats:
+        """Return the groups' norms over all outputs, in units of their l1."""
+        return np.sqrt(np.bincount(self._groups, np.square(by_term * self._per_l1).sum(axis=0)))
 
     def _add(self, is_wanted: Flags) -> None:
-        if len(terms := np.flatnonzero(is_wanted & ~self._is_member)):
-            self._is_member[terms] = True
-            self._inner.add(terms)
+        if (is_new := is_wanted & ~self._is_member).any():
+            self._is_member |= is_new
+            self._inner.add(np.flatnonzero(is_new[self._groups]))
 
 
 class _OnSelection:
@@ -123,6 +134,7 @@ class _OnSelection:
 
     def __init__(self, problem: Problem, regularizer: Regularizer, fit: int) -> None:
         self._problem, self._regularizer = problem.only(fit), regularizer
+        self.error_by_term = problem.scaling.norm[fit]
         self._terms: Ints = np.arange(0)
         self._method: Method | None = None
 
@@ -137,7 +149,8 @@ class _OnSelection:
                 ", smaller groups, or the lasso.",
             )
 
-    def solve(self, alphas: Floats) -> tuple[Path, Floats]:
+    def solve(self, alphas: Floats) -> tuple[Path, Floats, Floats]:
+        """Act as `OnRows.solve`. The gap bounds how far the dual point is from the residual."""
         problem, terms = self._problem, self._terms
         if not len(terms):
             nothing = np.zeros((len(alphas), problem.loss.n_outputs, 0))
@@ -148,4 +161,8 @@ class _OnSelection:
                 self._method = kind(problem.select(terms), self._regularizer.select(terms))
             path = self._method.solve(alphas[None])[FINAL].trimmed()
             path = replace(path, columns=terms[path.columns])
-        return path, neg_gradients(problem, FINAL, path)
+        errors = np.zeros(len(path))
+        if not problem.loss.is_quadratic:
+            size = problem.null_objectives[FINAL] * problem.null_curvature * problem.loss.n_outputs
+            errors = 2 * np.sqrt(path.gaps * size)
+        return path, neg_gradients(problem, FINAL, path), errors
