@@ -142,7 +142,7 @@ def _by_dimension(own: Trial, tuned: Trial) -> tuple[dict[float, Estimate], floa
     for point in np.linspace(0, len(scores.errors) - 1, _PATH_POINTS).round().astype(int).tolist():
         estimate = Estimate(float(measures.e_in[point]), scores.by_set[:, point], scores.weights)
         points[round(measures.dimensions.at(point) or 0, 1)] = estimate
-    own_measures = measures if own is tuned else measure(own.winner)[0]
+    own_measures = measures if own is tuned else measure(own.winner)
     current = round(own_measures.dimensions.at(own.choice.point) or 0, 1)
     return points | {current: own.estimate}, current
 

@@ -16,7 +16,7 @@ from leanfit.fitting.data import Data
 from leanfit.fitting.description import dependence_in
 from leanfit.fitting.estimate import Estimate, constant_estimate
 from leanfit.fitting.final_model import final_model
-from leanfit.fitting.path_statistics import measure
+from leanfit.fitting.path_statistics import constant_e_in
 from leanfit.fitting.settings import Settings
 from leanfit.fitting.validated import interval_of
 from leanfit.threads import cores
@@ -73,4 +73,4 @@ def _constant(own: Trial) -> Estimate:
     found = constant_estimate(
         own.candidates[0].feature_set, own.estimate.weights, own.settings.seed
     )
-    return replace(found.tame if own.skips_wild_rows else found, e_in=measure(own.winner)[1])
+    return replace(found.tame if own.skips_wild_rows else found, e_in=constant_e_in(own.winner))

@@ -12,7 +12,7 @@ from leanfit.fitting.estimate import out_of_fold
 from leanfit.fitting.loss_advice import loss_advice
 from leanfit.fitting.notes import fit_notes, fit_warnings
 from leanfit.fitting.part_stds import part_stds
-from leanfit.fitting.path_statistics import measure
+from leanfit.fitting.path_statistics import constant_e_in, measure
 from leanfit.fitting.preparing import Prepared
 from leanfit.fitting.settings import Settings
 from leanfit.fitting.validated import validated
@@ -42,16 +42,15 @@ def final_model(settings: Settings, candidates: list[Candidate], choice: Choice 
         winner.feature_set.problem,
     )
     path = _with_own_intercept(replace(winner.paths[FINAL], alphas=winner.alphas), encoding.n_terms)
-    measures, constant_error = measure(winner)
+    measures = measure(winner)
     outcomes = _outcomes(winner, point)
     moments = problem.block_variances.means_and_variances(prepared.scheme.given[None])
     means, variances = (by_term[0, path.columns] for by_term in moments)
     measures = replace(measures, part_stds=part_stds(winner.feature_set, path, means))
-    found = None
+    found = constant_error = None
     if choice:
         e_in = float(measures.e_in[point])
-        found, held_out = validated(settings, candidates, choice, outcomes, e_in)
-        constant_error = constant_error if held_out is None else held_out
+        found, constant_error = validated(settings, candidates, choice, outcomes, e_in)
     model = Model(
         settings.kept(),
         prepared.task,
@@ -62,7 +61,7 @@ def final_model(settings: Settings, candidates: list[Candidate], choice: Choice 
         measures,
         np.sqrt(variances),
         prepared.n_rows,
-        constant_error,
+        constant_e_in(winner) if constant_error is None else constant_error,
         (*prepared.notes, *fit_notes(settings, winner, point)),
         found,
         outcomes,
