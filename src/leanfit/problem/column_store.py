@@ -101,8 +101,9 @@ class ColumnStore:
     def rounded(self, chosen: Coordinates) -> Rounded:
         """Return the means to multiply these columns in single precision, if that pays."""
         n_lines = self._n_tiles * self.n_outputs * self._height
-        compressed = chosen.columns[chosen.columns >= self.columns.dense.shape[1]]
-        if self.counts[compressed].sum() < _MANY_ENTRIES * n_lines or self._singles is None:
+        n_dense = int((chosen.dense_ends - chosen.firsts[:-1]).sum())
+        n_entries = self.counts.take(chosen.columns).sum() - n_dense * self.n_rows
+        if n_entries < _MANY_ENTRIES * n_lines or self._singles is None:
             return EXACT
         return Rounded(self._singles, aligned_singles(n_lines, SINGLE_LANES))
 

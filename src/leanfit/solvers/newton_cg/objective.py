@@ -134,8 +134,9 @@ class Objective:
         chosen = self.store.select(coordinates)
         l1, l2, noise = (each.take(chosen.columns, 0) for each in (self.l1, self.l2, self._noise))
         bounds = self.lower[coordinates], self.upper[coordinates]
-        l1 *= alphas
-        l2 *= alphas
+        factor = alphas if np.ptp(alphas) else alphas[0]  # NumPy is slow along so short an axis
+        l1 *= factor
+        l2 *= factor
         free = np.flatnonzero(l1[:, 0] + l2[:, 0] == 0)
         return WorkingSet(coordinates, chosen, Separable(l1, l2, *bounds, noise), free)
 
