@@ -180,7 +180,8 @@ class ProximalNewton(Method):
         guess = self._history.guess(fits, alphas)
         trial.coef[own] = self._penalty.project(fits, guess.coef, guess.nearest)
         trial.neg_gradients[own] = guess.neg_gradients
-        is_cheap = self.regularizer.l1_ratio == 1 or self._costs.factor < self._costs.gradient
+        costs = self._costs  # a ridge's part needs a new factor, which may save a step
+        is_cheap = self.regularizer.l1_ratio == 1 or costs.factor < costs.step(len(window))
         if is_cheap and all(slot.anchor >= 0 for slot in window):
             models.coef[own], models.neg_gradients[own] = trial.coef[own], guess.neg_gradients
             moves = trial.coef[own] - guess.coef  # few: the projection's
