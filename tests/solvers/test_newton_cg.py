@@ -18,7 +18,7 @@ from leanfit.problem.folds import Folds
 from leanfit.problem.kernels import columns
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
-from leanfit.solvers.newton_cg import NewtonCG
+from leanfit.solvers.newton_cg import NewtonCG, newton
 from leanfit.solvers.newton_cg.objective import Objective
 from leanfit.solvers.newton_cg.screen import Screen
 from leanfit.threads import cores, stop_flag
@@ -270,6 +270,17 @@ def test_rounded_products_cost_no_digit_of_the_answer(l1_ratio, unit):
     pull = problem.row_weights(0) * residual @ X / scale / ALPHAS[-1]
     expected = np.where(coef == 0, pull.clip(-1, 1), np.sign(coef)) if l1_ratio else coef * scale
     assert pull == pytest.approx(expected, abs=1e-4)
+
+
+def test_rounded_products_are_given_up_where_conjugate_gradients_are_slow(monkeypatch):
+    rng, asked, rounded = np.random.default_rng(0), [], ColumnStore.rounded
+    X, scores = words(rng)
+    monkeypatch.setattr(newton, "_MOST_ROUNDED", 2)
+    monkeypatch.setattr(ColumnStore, "rounded", lambda *given: asked.append(1) or rounded(*given))
+    problem = problem_of("logistic", X, 1.0 * (scores[:, 0] > scores[:, 1]), rng)
+    paths = solve(problem, Regularizer(0, np.ones(X.shape[1])))
+    assert len(asked) == 1
+    assert max(path.gaps.max() for path in paths) <= problem.tol
 
 
 def test_it_stops_when_it_is_told_to():

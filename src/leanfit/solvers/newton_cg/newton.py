@@ -18,6 +18,7 @@ from leanfit.threads import raise_if_stopped, stop_flag
 
 _MOST_STEPS, _MOST_BACKTRACKS = 200, 50
 _MOST_PRODUCTS = 5_000  # at one alpha
+_MOST_ROUNDED = 250  # products in one step, past which rounding would delay conjugate gradients
 _STALE = 30  # products, after which the preconditioner's sums are made anew if need be
 _NEARLY = 0.98  # the KKT ratio that earns a place when the working set is revised
 _SETTLED = 0.1  # a move of the predictor that hardly changes a row's curvature
@@ -38,6 +39,7 @@ class Newton:
         self._screen = Screen(objective)
         self._sums: CurvatureSums | None = None
         self._age, self._most_products = 0, _MOST_PRODUCTS
+        self._is_ill_conditioned = False
 
     def minimize(
         self, alphas: Floats, coordinates: Ints, guess: Floats, near: Point, tol: float
@@ -131,13 +133,15 @@ class Newton:
         noise[free] = np.inf  # their gradient is projected out afterwards
         penalty = penalty._replace(noise=noise)
         wanted, null = strictness * self._wanted / 2, objective.null
-        budget = self._most_products - self._products
-        goal = Goal(wanted, wanted / 2, null, self._nonlinearity / null, self._shrink_cost, budget)
-        target = self._coef.copy()
         # Rounded products are given up once their step has failed to be certified.
-        hessian = rows.hessian(chosen, is_exact=strictness < 1 or not self._alphas.all())
-        model = hessian, self._preconditioner, penalty
+        is_exact = self._is_ill_conditioned or strictness < 1 or not self._alphas.all()
+        hessian, before = rows.hessian(chosen, is_exact), self._products
+        budget = self._most_products - before
+        budget = min(budget, _MOST_ROUNDED) if len(hessian.singles.values) else budget
+        goal = Goal(wanted, wanted / 2, null, self._nonlinearity / null, self._shrink_cost, budget)
+        target, model = self._coef.copy(), (hessian, self._preconditioner, penalty)
         step, gain = self._solve_model(model, goal, target, neg_gradient)
+        self._is_ill_conditioned |= self._products - before >= _MOST_ROUNDED
 
         rows.aim(chosen, step)
         self._search_line(step, target)
