@@ -37,7 +37,9 @@ def trial_at(model: Groups, anchor: Iterate, coef: Floats, scale: float) -> Tria
         count += has_moved
     image = aligned_rows(n_outputs, model.rounded.shape[1])
     fill(image.reshape(-1), 0.0)
-    shift(model.rounded, terms, moves, count, image, np.int64(0))
+    for done in range(0, count, ROWS):
+        size, ahead = min(ROWS, count - done), terms[min(done + ROWS, count - 1)]
+        shift(model.rounded, terms[done:], moves[done * n_outputs :], size, image, ahead)
     return Trial(coef, image, anchor, scale)
 
 

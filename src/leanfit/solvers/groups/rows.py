@@ -94,8 +94,10 @@ class OnRows:
         is_outside = np.ones(len(screen.columns), dtype=bool)
         is_outside[self._layout.order] = False
         products = correlate_wanted(screen.columns, is_outside, narrowed)
-        products = products.T.reshape(*residuals.shape[:2], -1)
-        return products * (lengths / screen.unit), screen.rounding * lengths.ravel()
+        gradients = products.T.astype(np.float64, order="C").reshape(*residuals.shape[:2], -1)
+        gradients *= lengths
+        gradients /= screen.unit
+        return gradients, screen.rounding * lengths.ravel()
 
     def _copy_new_columns(self) -> None:
         """They are centred, weighted, and scaled."""
