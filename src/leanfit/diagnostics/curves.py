@@ -135,7 +135,7 @@ def _by_degree(variants: Variants, tried: list[Variant]) -> dict[float, Estimate
 
 def _by_dimension(own: Trial, tuned: Trial) -> tuple[dict[float, Estimate], float]:
     """Return points of the tuned path, and the place of the examined model among them."""
-    measures = measure(tuned.winner)[0]
+    measures = measure(tuned.winner)
     scores = tuned.winner.scores
     assert scores is not None
     points = {}
