@@ -2,11 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from encoded import learn, learn_streamed, term_matrix, terms_of
+from msgspec import structs
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from leanfit import Classifier, Regressor, load_model
 from leanfit.features import vocabulary
+from leanfit.features.bases import Words
 
 WORDS = [f"{a}{b}" for a in ("ka", "lo", "mi", "ne", "pu") for b in ("t", "n", "s", "ra", "vo")]
 
@@ -21,7 +23,7 @@ def frame(texts):
 
 
 def test_the_terms_are_scikit_learns_tf_idf_with_other_words_in_the_length():
-    texts, new = sentences(400), [*sentences(20, [*WORDS, "other"], 1), "", "KAT, lon!kat"]
+    texts, new = sentences(400), [*sentences(20, [*WORDS, "other"], 1), "", "KAT lon\tkat"]
     peer = TfidfVectorizer(ngram_range=(1, 2), min_df=3, sublinear_tf=True, norm=None).fit(texts)
     encoding, _ = learn(frame(texts))
     assert encoding.term_names == [f"review:{phrase}" for phrase in peer.get_feature_names_out()]
@@ -51,6 +53,23 @@ def test_words_stay_whole_in_any_script_with_spaces(words):
 def test_case_and_the_form_of_an_accent_do_not_matter():
     encoding, _ = learn(frame(sentences(60, ["café", "thé", "lait"])))
     assert terms_of(frame(["CAFE\u0301"]), encoding)["review:café"] == [1]
+
+
+def test_a_mark_is_a_word_but_not_to_a_block_that_was_saved_without_marks():
+    encoding, _ = learn(frame(sentences(60, ["late!", "on-time", "🙂"])))
+    terms = terms_of(frame(["Late!!"]), encoding)
+    assert {name for name, (value,) in terms.items() if value} == {
+        "review:late",
+        "review:!",
+        "review:late !",
+    }
+    assert {"review:🙂", "review:on -"} <= set(terms)
+    older = structs.replace(encoding, blocks=tuple(map(without_marks, encoding.blocks)))
+    assert terms_of(frame(["Late!!"]), older)["review:late"] == [1]
+
+
+def without_marks(block):
+    return structs.replace(block, has_marks=False) if isinstance(block, Words) else block
 
 
 def test_a_rare_word_never_enters_the_model_file(tmp_path):

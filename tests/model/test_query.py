@@ -169,7 +169,7 @@ def test_a_column_that_is_absent_or_unreadable_is_an_error_and_never_a_guess(dia
 
 def test_words_run_on_duckdb_and_are_refused_by_name_elsewhere():
     rng = np.random.default_rng(0)
-    words = ["late", "Late!", "très", "good", "not", "it's", "bus", "very", "was", "the", "42"]
+    words = ["late", "Late!", "très", "good", "not", "it's", "bus", "very", "\\", "5%", "42"]
     texts = [" ".join(rng.choice(words, rng.integers(3, 12))) for _ in range(300)]
     X, y = pd.DataFrame({"review": texts}), [text.count("not good") for text in texts]
     model = Regressor(penalty="lasso", alpha=1e-3).fit(X, y)

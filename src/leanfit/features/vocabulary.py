@@ -18,7 +18,8 @@ from leanfit.data.cells import labelled
 from leanfit.data.table import Column
 
 MIN_ROWS = 3  # a word in fewer rows might be a name, and is never kept
-SEPARATORS = r"[^\pL\pM\pN\x{200c}\x{200d}]+"  # the two joiners occur within words
+MARK = r"[\pP\pS]"  # punctuation and symbols, of which each is a word of its own
+SEPARATORS = r"[^\pL\pM\pN\pP\pS\x{200c}\x{200d}]+"  # the two joiners occur within words
 _MOST_COUNTED = 1 << 21  # words and pairs; past this, the rarest so far are forgotten
 _RUN = 1 << 26  # characters that are split at once
 
@@ -36,8 +37,13 @@ class Tokens(NamedTuple):
         return np.flatnonzero(self.texts[:-1] == self.texts[1:])
 
 
-def tokenize(texts: Sequence[str]) -> Tokens:
-    """Split texts into runs of letters and digits, in lower case, with Arrow's kernels."""
+def mark_rewrite(has_marks: bool) -> str:
+    """Return what replaces each `MARK`, before a text is split at its `SEPARATORS`."""
+    return r" \0 " if has_marks else " "
+
+
+def tokenize(texts: Sequence[str], has_marks: bool = True) -> Tokens:
+    """Split texts into marks and runs of letters and digits, in lower case, with Arrow."""
     import pyarrow.compute as pc
 
     from leanfit.io import arrow
@@ -46,7 +52,8 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     # Splitting at spaces is far quicker than by a pattern, which then sees each chunk only once.
     spaced = pc.utf8_split_whitespace(lowered)
     chunks = spaced.flatten().dictionary_encode()
-    split = pc.split_pattern_regex(chunks.dictionary, SEPARATORS)
+    apart = pc.replace_substring_regex(chunks.dictionary, MARK, mark_rewrite(has_marks))
+    split = pc.split_pattern_regex(apart, SEPARATORS)
     pieces = split.flatten().dictionary_encode()
     offsets, chosen = arrow.ints(split.offsets), arrow.ints(chunks.indices)
     counts = np.diff(offsets)[chosen]

@@ -13,13 +13,23 @@ from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.features.bases.block import OfColumn
 from leanfit.features.inputs import Inputs
 from leanfit.features.schema import Schema, require
-from leanfit.features.vocabulary import SEPARATORS, WordCounts, runs_of, tokenize
+from leanfit.features.vocabulary import (
+    MARK,
+    SEPARATORS,
+    WordCounts,
+    mark_rewrite,
+    runs_of,
+    tokenize,
+)
 
 if TYPE_CHECKING:
     from leanfit.features.sql_inputs import SqlInputs
     from leanfit.sql import Sql
 
-_WORDS_SQL = "LIST_FILTER(REGEXP_SPLIT_TO_ARRAY(NFC_NORMALIZE(LOWER(_0)), _1), lambda w: w <> '')"
+_WORDS_SQL = (
+    "LIST_FILTER(REGEXP_SPLIT_TO_ARRAY(REGEXP_REPLACE(NFC_NORMALIZE(LOWER(_0)), _1, _2, 'g'), _3), "
+    "lambda w: w <> '')"
+)
 # A cast to an enum is the one lookup in DuckDB that is hashed, and that needs no join.
 _CODES_SQL = (
     "LIST_TRANSFORM(LIST_CONCAT(_0, LIST_TRANSFORM(RANGE(1, LEN(_0)), "
@@ -48,6 +58,7 @@ class Words(OfColumn, frozen=True, tag="words"):
     idf: tuple[float, ...]
     rare_idf: float
     density: float  # the phrases that a training row held, on average
+    has_marks: bool = False  # whether punctuation and symbols count as words
 
     @classmethod
     def learned(cls, column: int, found: WordCounts, most: int) -> Words:
@@ -57,7 +68,7 @@ class Words(OfColumn, frozen=True, tag="words"):
             round(1 + math.log((1 + found.n_rows) / (1 + n)), 4) for n in (*counts.values(), rare)
         )
         density = sum(counts.values()) / max(1, found.n_rows)
-        return cls(column, tuple(counts), tuple(idf), rare_idf, density)
+        return cls(column, tuple(counts), tuple(idf), rare_idf, density, has_marks=True)
 
     @property
     def n_terms(self) -> int:
@@ -84,7 +95,8 @@ class Words(OfColumn, frozen=True, tag="words"):
             return inputs.once(key, lambda: text.template(template, "duckdb", *arguments))
 
         every = np.bincount(terms, coef, self.n_terms)
-        words = step("words", _WORDS_SQL, text, text.of(SEPARATORS))
+        patterns = map(text.of, (MARK, mark_rewrite(self.has_marks), SEPARATORS))
+        words = step("words", _WORDS_SQL, text, *patterns)
         codes = step("codes", _CODES_SQL % text.listed(self.phrases).written("duckdb")[1:-1], words)
         present = step("present", "LIST_DISTINCT(_0)", codes)
         values = step("values", _VALUES_SQL, present, codes, text.listed(self.idf))
@@ -107,7 +119,7 @@ class Words(OfColumn, frozen=True, tag="words"):
         from leanfit.io import arrow
 
         lexicon, keys = self._index
-        tokens = tokenize(texts)
+        tokens = tokenize(texts, self.has_marks)
         known = arrow.floats(pc.index_in(tokens.lexicon, value_set=lexicon))
         words = np.nan_to_num(known, nan=len(lexicon)).astype(np.int64)[tokens.words]
         starts = tokens.pair_starts
