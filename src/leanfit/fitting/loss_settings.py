@@ -8,6 +8,7 @@ and the estimate comes from held-out predictions, which overfitting cannot flatt
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _MOST_ROUNDS = 30
 _HELD_OUT_PRECISION = 0.05  # relative; held-out residuals pin a setting down no closer
 _PILOT_FOLDS = 5  # in place of leave-one-out
 _PILOT_POINTS, _PILOT_TOL = 13, 1e-6
+_STREAMED_PILOT_POINTS = 8  # as many as share their passes
 _SUBSET_TIME = 0.05  # of best subset's time limit
 
 
@@ -52,8 +54,9 @@ def with_estimated_loss(
     feature_sets = feature_sets_for(pilot, rows, ends)
     start = predicted(feature_sets[0].problem, [(rows.scheme.given, None)])
     first = loss = blank.estimated(start, None)
+    each = map if prepared.examples else feature_sets[0].problem.design.each  # to share passes
     for _ in range(_MOST_ROUNDS):
-        fits = [_pilot_fit(pilot, one, loss) for one in feature_sets]
+        fits = list(each(partial(_pilot_fit, pilot, loss=loss), feature_sets))
         loss, earlier = blank.estimated(_predictions(fits), first), loss  # type: ignore[arg-type]
         if np.allclose(loss.parameters, earlier.parameters, rtol=precision, atol=0):
             break
@@ -67,7 +70,8 @@ def _pilot_fit(settings: Settings, feature_set: FeatureSet, loss: AnyLoss) -> Ca
     penalty = penalties_for(settings, prepared, feature_set.encoding)[0]
     if penalty.axis == "alpha" and settings.amount is None and prepared.scheme.validates:
         alphas = default_alphas(Solver(problem, feature_set.regularizer(penalty)))
-        settings = replace(settings, alpha=np.geomspace(alphas[0], alphas[-1], _PILOT_POINTS))
+        count = _PILOT_POINTS if prepared.examples else _STREAMED_PILOT_POINTS
+        settings = replace(settings, alpha=np.geomspace(alphas[0], alphas[-1], count))
     return fit_candidate(settings, feature_set, penalty, _SUBSET_TIME)
 
 
