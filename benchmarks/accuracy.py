@@ -48,6 +48,11 @@ def sampled(name, target):
     return frame.drop(columns=target), frame[target]
 
 
+def phoneme():
+    X, y = sampled("phoneme", "oral")
+    return X, y.astype(str)
+
+
 def leanfit(X, y, is_numeric, **parameters):
     return (Regressor if is_numeric else Classifier)(n_jobs=1, **parameters).fit(X, y)
 
@@ -141,7 +146,7 @@ def main():
     }
     if DATA.is_dir():
         groups["tuning"]["california"] = partial(sampled, "california", "median_house_value")
-        groups["fresh"] |= {"ames": ames, "spam": spam}
+        groups["fresh"] |= {"ames": ames, "spam": spam, "phoneme": phoneme}
         groups["fresh"]["adult"] = partial(sampled, "adult", "income")
         groups["fresh"]["wine"] = partial(sampled, "wine", "quality")
     warm_up()

@@ -77,6 +77,29 @@ def test_curves_are_flat_beyond_the_data_and_survive_saving(tmp_path):
     assert "learned curves" in loaded.summary().details()
 
 
+def test_a_curve_that_outgrows_its_knots_gets_more(alone):
+    rng = np.random.default_rng(0)
+    X, heights = pd.DataFrame({"x": rng.integers(0, 100, 1_500) / 7}), rng.normal(size=100)
+    signal = heights[(7 * X.x).round().astype(int)]
+    model = Regressor(**AUTO).fit(X, signal + rng.normal(0, 0.3, len(X)))
+    assert np.mean((model.predict(X) - signal) ** 2) < 0.02  # 48 knots would leave over 0.4
+
+
+def test_a_pair_that_another_explains_gets_no_surface(alone):
+    X, rng = table(1_000, 0)
+    X = X[["wavy", "c"]].assign(twin=X.c**3)
+    model = Regressor(**AUTO).fit(X, X.wavy * X.c + rng.normal(0, 0.3, len(X)))
+    assert [name for name in model.importances_ if "*" in name] in (["wavy*c"], ["wavy*twin"])
+
+
+@pytest.mark.parametrize("strength", [0, 4])
+def test_a_long_classifier_tries_products_of_ranks_only_where_pairs_matter(strength):
+    X, rng = table(1_200, 0)
+    y = X.c + strength * X.c * X.wavy > rng.logistic(size=len(X))
+    found = Classifier(**AUTO).fit(X[["wavy", "c"]], y).validation_.candidates
+    assert len({one.n_terms for one in found[:-1]}) == 2 + bool(strength)
+
+
 def softmax(predictor):
     return np.exp(predictor - np.logaddexp.reduce(predictor, axis=1, keepdims=True))
 

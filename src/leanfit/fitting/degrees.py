@@ -21,6 +21,7 @@ _FLAT_DEGREES = (2, 3, 5)  # where every term pays alike, more would only overfi
 _MOST_NUMBERS = 500
 _MANY_WORDS = 500
 _FEW_TERMS = 150  # with no more than these, the lower degrees are cheap enough to try too
+_MANY_ROWS = 1_000
 _COSTLY = 2e7  # operations for one Hessian
 _CURVES_SHARE = 0.6  # of the room; products get what is left
 _MOST_ADDED = 1.5e7  # entries in memory, beside learned curves
@@ -43,6 +44,11 @@ def expansions(settings: Settings, prepared: Prepared) -> list[Encoding]:
         ]
     distinct = {tuple(one.term_names) if len(wanted) > 1 else (): one for one in reversed(wanted)}
     return [one for one in wanted if any(one is kept for kept in distinct.values())]
+
+
+def without_dear_products(prepared: Prepared, encodings: list[Encoding]) -> list[Encoding]:
+    """Return those that are worth their time where learned pairs have gained little."""
+    return [one for one in encodings if not (one.has_products and _are_fits_dear(prepared))]
 
 
 def penalties_for(settings: Settings, prepared: Prepared, encoding: Encoding) -> list[Penalty]:
@@ -96,6 +102,11 @@ def _is_too_wide_for_ridge(prepared: Prepared, encoding: Encoding) -> bool:
     return prepared.n_rows > MOST_GRAM_TERMS or not prepared.design(encoding).can_be_dense
 
 
+def _are_fits_dear(prepared: Prepared) -> bool:
+    """Return whether every point of every path takes passes over many rows."""
+    return not prepared.task.loss.is_quadratic and prepared.n_rows > _MANY_ROWS
+
+
 def _is_wordy(encoding: Encoding) -> bool:
     """Return whether the terms are mostly words, on which ridge wins and the lasso is slow."""
     n_words = sum(block.n_terms for block in encoding.blocks if isinstance(block, Words))
@@ -109,7 +120,8 @@ def _is_graded(settings: Settings) -> bool:
 
 def _richer(settings: Settings, prepared: Prepared, n_held: int) -> list[Encoding]:
     plain, room = prepared.encoding, _room(prepared.task, prepared.n_rows)
-    if learns_curves(settings, prepared):  # on a long table those win, and are never held whole
+    if has_rival := learns_curves(settings, prepared):
+        # On a long table those win, and are never held whole.
         room = min(room, int(_MOST_ADDED / max(1, n_held)))
     n_numbers = len(plain.schema.numbers)
     if n_numbers > _MOST_NUMBERS or (plain.schema.density < 1 and n_numbers > room):
@@ -121,7 +133,8 @@ def _richer(settings: Settings, prepared: Prepared, n_held: int) -> list[Encodin
     curved = [plain.expand(basis, d, False, n_held) for d in affordable or degrees[:1]]
     # Where the columns have few values, a higher degree adds nothing.
     top = next(one for one in curved if one.n_terms == curved[-1].n_terms)
-    if _is_graded(settings) and (top.n_terms > _FEW_TERMS or is_costly(settings, prepared, top)):
+    is_dear = is_costly(settings, prepared, top) or (has_rival and _are_fits_dear(prepared))
+    if _is_graded(settings) and (top.n_terms > _FEW_TERMS or is_dear):
         curved = [top]
     if not settings.interactions:
         return curved

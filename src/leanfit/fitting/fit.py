@@ -9,10 +9,10 @@ import numpy as np
 
 from leanfit.features.encoding import Encoding
 from leanfit.fitting.candidates import Candidate, blank_candidate, fitted, relaxations
-from leanfit.fitting.candidates.learned import learned
+from leanfit.fitting.candidates.learned import has_weak_pairs, learned
 from leanfit.fitting.cleaning import cleanings
 from leanfit.fitting.data import Data
-from leanfit.fitting.degrees import expansions, learns_curves, penalties_for
+from leanfit.fitting.degrees import expansions, learns_curves, penalties_for, without_dear_products
 from leanfit.fitting.description import Undescribed
 from leanfit.fitting.feature_sets import FeatureSet, feature_sets_for, with_monotone_terms
 from leanfit.fitting.final_model import final_model
@@ -69,12 +69,16 @@ def fit_candidates(settings: Settings, prepared: Prepared) -> list[Candidate]:
     prepared = with_monotone_terms(settings, prepared)
     encodings = expansions(settings, prepared)
     prepared = with_estimated_loss(settings, prepared, encodings)
-    kinds = [partial(_on_given_terms, settings, prepared, encodings)]
-    if learns_curves(settings, prepared):
-        kinds.append(partial(learned, settings, prepared))
-    # In a stream they share their passes, and in memory each has all the cores.
-    each = map if prepared.examples else prepared.design(encodings[0]).each
-    return [candidate for own in each(call, kinds) for candidate in own]
+    given = partial(_on_given_terms, settings, prepared)
+    if not learns_curves(settings, prepared):
+        return given(encodings)
+    if prepared.examples is None:  # in a stream the two kinds share their passes
+        kinds = [partial(given, encodings), partial(learned, settings, prepared)]
+        return [one for own in prepared.design(encodings[0]).each(call, kinds) for one in own]
+    curves = learned(settings, prepared)
+    if any(map(has_weak_pairs, curves)):
+        encodings = without_dear_products(prepared, encodings)
+    return [*given(encodings), *curves]
 
 
 def _on_given_terms(

@@ -11,11 +11,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from leanfit.arrays import Floats
+from leanfit.arrays import Flags, Floats
 from leanfit.losses import Loss
 from leanfit.problem.design import Rows
 from leanfit.problem.hats import HatMatrix
-from leanfit.solvers.evidence import Posterior, bounded
+from leanfit.solvers.evidence import Components, Offer, Posterior, admitted, bounded
 from leanfit.threads import raise_if_stopped
 
 _MOST_NEWTON_STEPS, _ROUGH_STEPS = 200, 3
@@ -43,7 +43,8 @@ class LearnedRidge:
 
     def release(self) -> None:
         """Free the terms, so that they are not held while the next ones are made."""
-        vars(self).pop("X", None)
+        for name in "X", "_posterior":
+            vars(self).pop(name, None)
 
     def refresh(self, is_exact: bool = False) -> None:
         """Compute the Hessian at the present coefficients."""
@@ -71,24 +72,41 @@ class LearnedRidge:
         """Return the scores' variance over the information, which is right for any weights."""
         return max(float(self.score_variances().sum() / self.information().sum()), 1e-200)
 
-    def learn(self, components: Floats, scales: Floats, n_updates: int) -> Floats:
-        """Fit roughly, and return the τ of some updates from `scales`, a row of components each."""
-        self.solve(bounded(scales @ components, self.diagonal))
-        aim = self.coef @ self.hessian + self._centred(self._scores())
+    def learn(self, components: Components, scales: Floats, n_updates: int) -> Floats:
+        """Fit roughly, and return the components' τ after some updates from `scales`."""
+        self.solve(bounded(scales @ components.shapes, self.diagonal))
+        scores = self._centred(self._scores())
         for update in range(n_updates):
             if update:
-                self._posterior = Posterior(
-                    self.hessian, bounded(scales @ components, self.diagonal)
-                )
+                variances = bounded(scales @ components.shapes, self.diagonal)
+                self._posterior = Posterior(self.hessian, variances)
             if not self._posterior.variances.any():
                 break
             self.freedom = self._posterior.freedom
             if not update:
                 noise = self.dispersion() * self.n_free
-            scales = self._posterior.updated(
-                components, scales, self._posterior.divided(aim), noise
-            )
+            mean = self.coef + self._posterior.step(scores, self.coef)
+            scales = self._posterior.updated(components, scales, mean, noise)
         return scales
+
+    def admit(self, variances: Floats, offers: list[Offer], bars: Floats) -> tuple[Floats, Floats]:
+        """Return what `admitted` does, for offers of the terms after those with `variances`."""
+        n = len(variances)
+        known = Posterior(self.hessian[:n, :n], bounded(variances, self.diagonal[:n]))
+        scores, across = self._centred(self._scores()), self.hessian[n:, :n]
+        left = scores[:, n:] - known.step(scores[:, :n], self.coef[:, :n]) @ across.T
+        hessian = self.hessian[n:, n:] - known.explained(across)
+        return admitted(hessian, left, offers, self.n_free, bars)
+
+    def keep(self, X: HatMatrix, is_kept: Flags) -> None:
+        """Go on with some of the terms, which X has. The others' coefficients must be 0."""
+        self.X, self.coef, self.hessian = (
+            X,
+            self.coef[:, is_kept],
+            self.hessian[np.ix_(is_kept, is_kept)],
+        )
+        by_term = self.signs, self.freedom, self.means, self.diagonal
+        self.signs, self.freedom, self.means, self.diagonal = (one[is_kept] for one in by_term)
 
     def solve(self, variances: Floats, most_gap: float | None = None) -> float:
         """Minimize until the gap is within `most_gap`, and return it.

@@ -24,11 +24,12 @@ from leanfit.problem.folds import FINAL, Folds
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.select import Solver
-from leanfit.threads import parallel_map
+from leanfit.threads import parallel_stream
 from leanfit.validation.scoring import mean_errors
 from leanfit.validation.selection import Scores
 
-_MANY_ROWS = 200_000  # above which the fits take turns, so that one's rows are held at a time
+_WEAK_PAIRS = 0.015  # their gain in log marginal likelihood, for each row
+_MOST_ROWS_AT_ONCE = 1_500_000  # of the fits in hand, so that those of a long table take turns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,10 +92,8 @@ class Learner:
         def learn(fit: int) -> CurvesFit:
             return learn_curves(self.columns, problem, fit, self._repeats, has_pairs)
 
-        fits = range(problem.n_fits)
-        if design.n_rows > _MANY_ROWS:
-            return [parallel_map(learn, [fit])[0] for fit in fits]
-        return parallel_map(learn, fits)
+        most = max(1, _MOST_ROWS_AT_ONCE // design.n_rows)
+        return list(parallel_stream(learn, range(problem.n_fits), most))
 
     def predictor(self, fit: CurvesFit, rows: Ints) -> Floats:
         """Return points × outputs × rows, with any offset that the loss sees."""
@@ -142,6 +141,13 @@ def learned(settings: Settings, prepared: Prepared) -> list[Candidate]:
     return [
         Learned(feature_set, penalty, solver, paths, scores, left_out, learner=learner, fits=fits)
     ]
+
+
+def has_weak_pairs(candidate: Candidate) -> bool:
+    """Return whether pairs were sought, and no fit found any that explain much."""
+    return isinstance(candidate, Learned) and all(
+        fit.pairs_gain < _WEAK_PAIRS for fit in candidate.fits
+    )
 
 
 def _streamed(settings: Settings, prepared: Prepared) -> list[Candidate]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -18,10 +19,13 @@ from leanfit.features.inputs import Inputs
 from leanfit.features.matching import Match
 from leanfit.features.values import Indicators, Values
 from leanfit.fitting.data import Examples
-from leanfit.problem.hats import HatMatrix, Hats, crossed
+from leanfit.problem.hats import Axis, HatMatrix
+from leanfit.solvers.evidence import Components
 
 _FEWEST_KNOTS, _MOST_KNOTS = 8, 48
 _KNOTS_IN_ALL = 1_000
+_FINER, _FINEST_KNOTS = 3, 256  # for a curve that outgrows its first knots
+_MOST_KEPT = 1.5e7  # places of rows along axes, which the fits then share
 
 
 class Columns:
@@ -32,14 +36,17 @@ class Columns:
 
     def __init__(self, plain: Encoding, examples: Examples, monotone: Mapping[int, int]) -> None:
         self.schema = schema = plain.schema
-        self._monotone = monotone
-        inputs = Inputs(Match(schema, examples.table), slice(None), wants_sparse=False)
-        numbers = (inputs.filled(np.array([column]))[:, 0] for column in schema.numbers)
+        self._monotone, self._weights = monotone, examples.weights
+        self._inputs = inputs = Inputs(Match(schema, examples.table), slice(None), False)
+        numbers = map(self._numbers, schema.numbers.tolist())
         self.blocks = single_blocks(plain, numbers, examples.weights, monotone, _KNOTS_IN_ALL)
         curves = [block for block in self.blocks if isinstance(block, Curve)]
         others = self.blocks[len(curves) :]
-        self._places = {curve.column: curve.places(inputs) for curve in curves}
-        self._values: dict[AnyBlock, Values] = {block: block.values(inputs) for block in others}
+        self._fixed: dict[AnyBlock | Side, list[Axis]] = {
+            block: _axes_of(block.values(inputs)) for block in others
+        }
+        self._axis = lru_cache(int(_MOST_KEPT / inputs.n_rows))(partial(_axis_of, inputs))
+        self._finer: dict[Curve, Curve] = {}
         self.sides: list[Side] = sorted(
             [
                 *(
@@ -71,44 +78,48 @@ class Columns:
 
     def matrix(self, blocks: list[AnyBlock], rows: Ints) -> HatMatrix:
         """Return the terms of some rows, block after block."""
-        hats = (self._hats(block, rows) for block in blocks)
-        return HatMatrix(list(map(self._table, blocks)), hats, len(rows), self.width(blocks))
+        axes = cache(self._axes)  # surfaces share their sides
+        pieces: list[list[Axis]] = []
+        for block in blocks:
+            if isinstance(block, Surface):
+                pieces.append(axes(block.first) + axes(block.second))
+            else:
+                pieces += [[axis] for axis in axes(block)]
+        return HatMatrix(pieces, rows)
 
-    def width(self, blocks: list[AnyBlock]) -> int:
-        """Return how many nodes of these blocks a row touches."""
-        return sum(map(self._width, blocks))
+    def binned(self, side: Side) -> Axis:
+        """Return a side with every row at its nearest node."""
+        return self._axis(side, True) if isinstance(side, Cosines) else self._fixed[side][0]
 
-    def dense(self, side: Side, rows: Ints) -> Floats:
-        """Return one side's terms, as rows × terms."""
-        if isinstance(side, Cosines):
-            return side.at(self._places[side.column][rows])
-        return self._table(side)[self._hats(side, rows)[0][0]]
+    def finer(self, curve: Curve) -> Curve:
+        """Return the curve on more knots, or as it is if it can have no more."""
+        if curve not in self._finer:
+            most = min(_FINER * len(curve.knots), _FINEST_KNOTS)
+            finer = _curve(Curve, curve.column, self._numbers(curve.column), self._weights, most)
+            self._finer[curve] = finer if finer and finer.count > curve.count else curve
+        return self._finer[curve]
 
-    def _width(self, block: AnyBlock | Side) -> int:
-        if isinstance(block, Surface):
-            return self._width(block.first) * self._width(block.second)
-        if isinstance(block, Cosines):
-            return 2
-        return 1 if isinstance(self._values[block], Indicators) else block.n_terms
+    def _numbers(self, column: int) -> Floats:
+        return self._inputs.filled(np.array([column]))[:, 0]
 
-    def _table(self, block: AnyBlock | Side) -> Floats:
-        if isinstance(block, Surface):
-            return np.asarray(np.kron(self._table(block.first), self._table(block.second)), float)
-        if isinstance(block, Cosines):
-            return block.table
-        has_none = isinstance(self._values[block], Indicators)  # a first node, for no term at all
-        return np.eye(block.n_terms + has_none, block.n_terms, -has_none)
+    def _axes(self, block: AnyBlock | Side) -> list[Axis]:
+        return [self._axis(block, False)] if isinstance(block, Cosines) else self._fixed[block]
 
-    def _hats(self, block: AnyBlock | Side, rows: Ints) -> Hats:
-        if isinstance(block, Surface):
-            first, second = (self._hats(side, rows) for side in (block.first, block.second))
-            return crossed(first, second, len(self._table(block.second)))
-        if isinstance(block, Cosines):
-            below, share = block.located(self._places[block.column][rows])
-            return [(below, 1 - share), (below + 1, share)]
-        if isinstance(values := self._values[block], Indicators):
-            return [(values.codes[rows] + 1, np.ones(len(rows)))]
-        return [(np.full(len(rows), k), column) for k, column in enumerate(values[rows].T)]
+
+def _axis_of(inputs: Inputs, curve: Cosines, is_binned: bool) -> Axis:
+    below, share = curve.located(curve.places(inputs))
+    if is_binned:
+        return Axis(curve.table, (below + (share > 0.5)).astype(np.uint16))
+    return Axis(curve.table, below.astype(np.uint16), share)
+
+
+def _axes_of(values: Values) -> list[Axis]:
+    """Return one axis for a category, whose first node is for no level; or a line for each term."""
+    if isinstance(values, Indicators):
+        table = np.eye(values.n_terms + 1, values.n_terms, -1)
+        return [Axis(table, (values.codes + 1).astype(np.uint16))]
+    line, below = np.array([[0.0], [1.0]]), np.zeros(values.shape[0], np.uint16)
+    return [Axis(line, below, column) for column in values.T]
 
 
 def single_blocks(
@@ -146,20 +157,33 @@ def side_of(whole: Side, n_cells: int) -> Side:
     return Cosines(whole.column, whole.knots, whole.positions, n_cells, n_cells)
 
 
-def components_of(block: AnyBlock) -> Floats:
-    """Return components × terms: the shapes of which the terms' prior variances are a sum."""
+def components_of(blocks: Iterable[AnyBlock]) -> Components:
+    """Return the shapes of which the prior variances of these blocks' terms are a sum."""
+    by_block = list(map(shapes_of, blocks))
+    ends = np.cumsum([(0, 0), *(shapes.shape for shapes, _ in by_block)], axis=0)
+    joined = np.zeros(ends[-1])
+    for (shapes, _), start, stop in zip(by_block, ends, ends[1:], strict=False):
+        joined[start[0] : stop[0], start[1] : stop[1]] = shapes
+    return Components(joined, np.concatenate([kinds for _, kinds in by_block]))
+
+
+def shapes_of(block: AnyBlock) -> Components:
+    """Return one block's components. Those of one kind are likely to be alike in size."""
     if isinstance(block, Surface):
-        return surface_shape(block.first.degrees, block.second.degrees).reshape(1, -1)
+        shape = surface_shape(block.first.degrees, block.second.degrees)
+        return Components(shape.reshape(1, -1), np.array([4]))
     if isinstance(block, Curve):  # the straight line, a curve with corners, and a smooth one
-        powers = (1, 3) if isinstance(block, Ramps) else (2, 4)
-        return np.array([block.leads, *(~block.leads / block.degrees**power for power in powers)])
+        powers, leads = (1, 3) if isinstance(block, Ramps) else (2, 4), block.leads
+        shapes = [leads, *(~leads / block.degrees**power for power in powers)]
+        return Components(np.array(shapes), np.arange(1, 4))
     columns = block.sources[:, 0]
-    return 1.0 * (np.unique(columns)[:, None] == columns)
+    shapes = 1.0 * (np.unique(columns)[:, None] == columns)
+    return Components(shapes, np.zeros(len(shapes), np.intp))
 
 
 def surface_shape(first: Ints, second: Ints) -> Floats:
     """Return the relative prior variances of the products of terms of these degrees."""
-    return np.add.outer(first**2, second**2) ** -1.5
+    return np.outer(first, second) ** -2.0
 
 
 def _curve(kind: type[Curve], column: int, x: Floats, weights: Floats, most: int) -> Curve | None:

@@ -5,30 +5,35 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from leanfit.arrays import Floats, Ints
 from leanfit.features.bases import AnyBlock
+from leanfit.features.bases.curves import Curve
 from leanfit.features.bases.surfaces import Surface
-from leanfit.fitting.curves.columns import Columns, components_of, side_of
-from leanfit.fitting.curves.pairs import promising_pairs
+from leanfit.fitting.curves.columns import Columns, components_of, shapes_of, side_of
+from leanfit.fitting.curves.pairs import Pair, promising_pairs
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
-from leanfit.solvers.evidence import bounded, first_scales
+from leanfit.solvers.evidence import Offer, bounded
 from leanfit.solvers.smoothness import LearnedRidge
 
 # The multiples of the learned penalty that are validated. The learning takes the rows as
 # independent, and where they are not, as in groups, a stronger penalty is better.
 MULTIPLES = np.array([9, 3, 1, 1 / 3])
-_UPDATES = 2  # of the τ, that share one rough fit
-_ROUNDS = 5
-_LEAST_GAIN = 3.0  # of a pair, in log marginal likelihood
-_PAIRS_A_ROUND = 12
+_UPDATES = 2  # of the τ, that share one rough fit; but one is enough between rounds
+_ROUNDS = 3
+# In log marginal likelihood: what a pair must promise to be tried, and then gain to be kept.
+# The more pairs a table has shown, the likelier is another, so the less it need gain.
+_LEAST_PROMISE = 0.3
+_LEAST_GAINS = np.array([3, 2.5, 2, 1.5, 1])
+_WORTH_A_ROUND = 2e-3  # the gain for each row
+_PAIRS_A_ROUND = 16
 _FEWEST_CELLS, _MOST_FIRST_CELLS, _MOST_CELLS = 5, 10, 24  # on a side of a surface
-_CROWDED = 0.35  # the share of a surface's terms that its degrees of freedom may be, unrefined
-_MOST_SURFACE_TERMS = 2_000
-_HESSIAN_WORK = 1.5e9  # rows × the square of the nodes that each touches
-_ALWAYS_AFFORDED = 12  # nodes of surfaces that a row may touch, however many rows there are
+# The mean freedom of the rougher half of a curve's terms, or a side's, at which it is made finer.
+_CROWDED_CURVE, _CROWDED_SIDE = 0.25, 0.15
+_MOST_ADDED_TERMS = 2_000
+_HESSIAN_WORK = 4e8  # rows × the square of the blocks
+_ALWAYS_AFFORDED = 4  # surfaces, however many rows there are
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +43,7 @@ class Effect:
     block: AnyBlock
     scales: Floats  # the τ of each of its components
     coef: Floats  # outputs × terms
-    freedom: float = 0.0
+    freedom: Floats  # by term
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,7 @@ class CurvesFit:
     blocks: list[AnyBlock]
     variances: Floats  # 0 for a term that is dropped
     path: Path
+    pairs_gain: float  # in log marginal likelihood, for each row
 
     def predictor(self, columns: Columns, rows: Ints) -> Floats:
         """Return points × outputs × rows, without any offset."""
@@ -64,19 +70,13 @@ def learn_curves(
     rows = np.flatnonzero(weights)
     given = replace(problem.in_memory.without_terms().given, sample_weight=weights)[rows]
     ridge = LearnedRidge(problem.loss, given, repeats[rows], problem.null_intercepts[fit])
-    effects = _learned(ridge, _started(columns, rows, ridge))
+    learning = _Learning(columns, rows, ridge)
+    learning.learn()
     if not ridge.loss.is_quadratic:  # the Hessian is still the constant's
         ridge.refresh()
-    effects = singles = _learned(ridge, effects)
-    for _ in range(_ROUNDS * has_pairs):
-        if (grown := _grown(columns, rows, ridge, effects)) is None:
-            break
-        _set_terms(columns, rows, ridge, grown)
-        effects = _learned(ridge, grown)
-    if effects is not singles:  # only the last surfaces' τ need to settle
-        effects = _learned(ridge, effects)
-    variances = np.concatenate([effect.scales @ components_of(effect.block) for effect in effects])
-    variances = bounded(variances, ridge.diagonal)
+    learning.learn()
+    pairs_gain = learning.grow(has_pairs)
+    variances = bounded(learning.variances, ridge.diagonal)
     null = problem.null_objectives[fit]
     points = [
         (ridge.solve(variances / multiple, problem.tol * null) / null, ridge.coef, ridge.intercepts)
@@ -84,93 +84,147 @@ def learn_curves(
     ]
     gaps, coef, intercepts = (np.array(part[::-1]) for part in zip(*points, strict=True))
     path = Path(MULTIPLES, np.arange(len(variances)), coef, intercepts, gaps)
-    return CurvesFit([effect.block for effect in effects], variances, path)
+    return CurvesFit(learning.blocks, variances, path, pairs_gain)
 
 
-def _set_terms(columns: Columns, rows: Ints, ridge: LearnedRidge, effects: list[Effect]) -> None:
-    ridge.release()
-    blocks, coef = [effect.block for effect in effects], [effect.coef for effect in effects]
-    ridge.set_terms(columns.matrix(blocks, rows), np.hstack(coef), columns.signs(blocks))
+class _Learning:
+    """A ridge and its effects: first one for each of the columns' blocks, and then surfaces."""
+
+    def __init__(self, columns: Columns, rows: Ints, ridge: LearnedRidge) -> None:
+        self._columns, self._rows, self._ridge = columns, rows, ridge
+        self._refused: dict[tuple[int, int], float] = {}  # pairs, with what they had promised
+        self._effects = list(map(self._blank, columns.blocks))
+        self._set_terms(self._effects)
+        self._take(components_of(self.blocks).first_scales(ridge.diagonal, ridge.n_distinct))
+
+    @property
+    def blocks(self) -> list[AnyBlock]:
+        return [effect.block for effect in self._effects]
+
+    @property
+    def variances(self) -> Floats:
+        return np.concatenate([one.scales @ shapes_of(one.block).shapes for one in self._effects])
+
+    def learn(self, n_updates: int = _UPDATES) -> None:
+        """Update the τ a few times."""
+        scales = np.concatenate([effect.scales for effect in self._effects])
+        self._take(self._ridge.learn(components_of(self.blocks), scales, n_updates))
+
+    def grow(self, has_pairs: bool) -> float:
+        """Make crowded effects finer and add surfaces, in rounds. Return the pairs' gain a row."""
+        gains: list[float] = []
+        for _ in range(_ROUNDS):
+            pairs = self._pairs() if has_pairs else []
+            is_finer = self._refine()
+            if not (gain := self._add(pairs, is_finer)) and not is_finer:
+                break
+            self.learn(1)
+            gains.append(gain / self._ridge.n_distinct)
+            has_pairs &= is_finer or gains[-1] > _WORTH_A_ROUND
+        if gains:  # only the last terms' τ need to settle
+            self.learn()
+        return sum(gains)
+
+    def _blank(self, block: AnyBlock) -> Effect:
+        coef = np.zeros((self._ridge.loss.n_outputs, block.n_terms))
+        return Effect(block, np.zeros(len(shapes_of(block).kinds)), coef, coef[0])
+
+    def _set_terms(self, effects: list[Effect]) -> None:
+        self._ridge.release()
+        blocks, coef = [effect.block for effect in effects], [effect.coef for effect in effects]
+        X = self._columns.matrix(blocks, self._rows)
+        self._ridge.set_terms(X, np.hstack(coef), self._columns.signs(blocks))
+
+    def _take(self, scales: Floats) -> None:
+        """Deal out these τ, and the ridge's coefficients and freedom, among the effects."""
+        ends = np.cumsum([(len(one.scales), one.block.n_terms) for one in self._effects], axis=0)
+        coef, freedom = self._ridge.coef, self._ridge.freedom
+        parts = np.split(coef, ends[:, 1], axis=1), np.split(freedom, ends[:, 1])
+        self._effects = list(map(Effect, self.blocks, np.split(scales, ends[:, 0]), *parts))
+
+    def _room(self) -> int:
+        """Return how many terms may still be added."""
+        n_terms = [sum(one.n_terms for one in own) for own in (self._columns.blocks, self.blocks)]
+        return _MOST_ADDED_TERMS + n_terms[0] - n_terms[1]
+
+    def _refine(self) -> bool:
+        """Make the crowded effects finer, the freest first, and return whether any was."""
+        is_finer = False
+        for k in np.argsort([-effect.freedom.sum() for effect in self._effects], kind="stable"):
+            effect = self._effects[k]
+            finer = _refined(self._columns, effect)
+            if 0 < finer.block.n_terms - effect.block.n_terms <= self._room():
+                self._effects[k], is_finer = finer, True
+        return is_finer
+
+    def _pairs(self) -> list[Pair]:
+        """Return the new pairs that are worth trying. A refused one must now promise far more."""
+        columns, ridge = self._columns, self._ridge
+        surfaces = [block for block in self.blocks if isinstance(block, Surface)]
+        most = np.sqrt(_HESSIAN_WORK / ridge.n_distinct) - len(columns.blocks)
+        count = min(_PAIRS_A_ROUND, max(int(most), _ALWAYS_AFFORDED) - len(surfaces))
+        if count <= 0:
+            return []
+        sources = np.concatenate([one.sources[:, 0] for one in self.blocks[: len(columns.blocks)]])
+        squares = (np.square(ridge.coef).sum(axis=0) * ridge.diagonal)[: len(sources)]
+        importances = np.bincount(sources, squares, columns.schema.n_columns).astype(float)
+        bars = self._refused | {(one.first.column, one.second.column): np.inf for one in surfaces}
+        pairs = promising_pairs(columns, self._rows, ridge, importances)
+        return [one for one in pairs if one.gain > _LEAST_PROMISE + 3 * bars.get(one.key, 0)][
+            :count
+        ]
+
+    def _add(self, pairs: list[Pair], is_finer: bool) -> float:
+        """Give the ridge the present effects and the pairs that gain enough; return their gain."""
+        ridge, room, tried = self._ridge, self._room(), {}
+        for pair in pairs:
+            n_cells = int(np.clip(2 + pair.gain ** (1 / 3), _FEWEST_CELLS, _MOST_FIRST_CELLS))
+            block = Surface(side_of(pair.first, n_cells), side_of(pair.second, n_cells))
+            if block.n_terms <= room:
+                tried[pair], room = self._blank(block), room - block.n_terms
+        dispersion = ridge.dispersion()
+        if tried or is_finer:
+            self._set_terms([*self._effects, *tried.values()])
+        if not tried:
+            return 0.0
+        offers = [
+            Offer(shapes_of(effect.block).shapes[0], dispersion * pair.unevenness)
+            for pair, effect in tried.items()
+        ]
+        counts = len(self._effects) - len(self._columns.blocks) + np.arange(len(offers))
+        variances, bars = self.variances, _LEAST_GAINS.take(counts, mode="clip")
+        scales, gains = ridge.admit(variances, offers, bars)
+        for (pair, effect), scale in zip(tried.items(), scales, strict=True):
+            if scale:
+                self._effects.append(replace(effect, scales=np.array([scale])))
+            else:
+                self._refused[pair.key] = pair.gain
+        is_kept = np.repeat([True, *(scales > 0)], [len(variances), *(len(s) for s, _ in offers)])
+        ridge.release()
+        ridge.keep(self._columns.matrix(self.blocks, self._rows), is_kept)
+        return float(gains.sum())
 
 
-def _started(columns: Columns, rows: Ints, ridge: LearnedRidge) -> list[Effect]:
-    """Return the single columns, with an equal share of the prior variance for each component."""
-    shapes = list(map(components_of, columns.blocks))
-    effects = [
-        Effect(block, np.zeros(len(own)), np.zeros((ridge.loss.n_outputs, block.n_terms)))
-        for block, own in zip(columns.blocks, shapes, strict=True)
-    ]
-    _set_terms(columns, rows, ridge, effects)
-    scales = first_scales(block_diag(*shapes), ridge.diagonal, ridge.n_distinct)
-    return _with_scales(effects, scales)
+def _refined(columns: Columns, effect: Effect) -> Effect:
+    """Return the effect on more knots or cells, wherever its roughest terms are much used."""
+    block, freedom = effect.block, effect.freedom
 
+    def is_crowded(by_degree: Floats, least: float) -> bool:
+        return len(by_degree) > 1 and bool(by_degree[len(by_degree) // 2 :].mean() > least)
 
-def _with_scales(effects: list[Effect], scales: Floats) -> list[Effect]:
-    parts = np.split(scales, np.cumsum([len(effect.scales) for effect in effects[:-1]], dtype=int))
-    return [replace(effect, scales=own) for effect, own in zip(effects, parts, strict=True)]
-
-
-def _learned(ridge: LearnedRidge, effects: list[Effect]) -> list[Effect]:
-    """Return the effects after some updates of their τ."""
-    components = block_diag(*(components_of(effect.block) for effect in effects))
-    scales = np.concatenate([effect.scales for effect in effects])
-    scales = ridge.learn(components, scales, _UPDATES)
-    ends = np.cumsum([effect.block.n_terms for effect in effects[:-1]], dtype=int)
-    parts = np.split(ridge.coef, ends, axis=1), np.split(ridge.freedom, ends)
-    return [
-        replace(effect, coef=coef, freedom=float(freedom.sum()))
-        for effect, coef, freedom in zip(_with_scales(effects, scales), *parts, strict=True)
-    ]
-
-
-def _grown(
-    columns: Columns, rows: Ints, ridge: LearnedRidge, effects: list[Effect]
-) -> list[Effect] | None:
-    """Return the effects with finer or further surfaces, or None if none is called for."""
-    singles = effects[: len(columns.blocks)]
-    surfaces = {_pair_of(e.block): e for e in effects[len(singles) :] if e.freedom > 0.5}
-    wanted = [finer for effect in surfaces.values() if (finer := _refined(effect))]
-    pairs = promising_pairs(columns, rows, ridge, _importances(columns, ridge, singles))
-    pairs = [pair for pair in pairs if (pair.first.column, pair.second.column) not in surfaces]
-    for gain, first, second, scale in pairs[:_PAIRS_A_ROUND]:
-        if gain > _LEAST_GAIN:
-            n_cells = int(np.clip(2 + gain ** (1 / 3), _FEWEST_CELLS, _MOST_FIRST_CELLS))
-            block = Surface(side_of(first, n_cells), side_of(second, n_cells))
-            coef = np.zeros((ridge.loss.n_outputs, block.n_terms))
-            wanted.append(Effect(block, np.array([scale]), coef))
-    affordable = np.sqrt(_HESSIAN_WORK / ridge.n_distinct) - columns.width(columns.blocks)
-    has_grown = False
-    for effect in wanted:
-        more = surfaces | {_pair_of(effect.block): effect}
-        blocks = [one.block for one in more.values()]
-        is_narrow = columns.width(blocks) <= max(affordable, _ALWAYS_AFFORDED)
-        if is_narrow and sum(block.n_terms for block in blocks) <= _MOST_SURFACE_TERMS:
-            surfaces, has_grown = more, True
-    return [*singles, *surfaces.values()] if has_grown else None
-
-
-def _pair_of(block: AnyBlock) -> tuple[int, ...]:
-    return tuple(block.sources[0].tolist())
-
-
-def _refined(effect: Effect) -> Effect | None:
-    """Return a surface on more cells, if it uses much of the freedom that it has."""
-    block = effect.block
-    assert isinstance(block, Surface)
-    if effect.freedom < _CROWDED * block.n_terms:
-        return None
-    sides = block.first, block.second
-    finer = Surface(*(side_of(side, min(side.n_terms * 7 // 4, _MOST_CELLS)) for side in sides))
-    if finer == block:
-        return None
-    coef = np.zeros((len(effect.coef), finer.first.n_terms, finer.second.n_terms))
-    shape = block.first.n_terms, block.second.n_terms
-    coef[:, : shape[0], : shape[1]] = effect.coef.reshape(-1, *shape)
-    return replace(effect, block=finer, coef=coef.reshape(len(coef), -1))
-
-
-def _importances(columns: Columns, ridge: LearnedRidge, singles: list[Effect]) -> Floats:
-    """Return, by column, roughly how much its own terms explain."""
-    sources = np.concatenate([effect.block.sources[:, 0] for effect in singles])
-    squares = (np.square(ridge.coef).sum(axis=0) * ridge.diagonal)[: len(sources)]
-    return np.bincount(sources, squares, columns.schema.n_columns).astype(float)
+    if type(block) is Curve and is_crowded(freedom, _CROWDED_CURVE):
+        curve = columns.finer(block)
+        coef = np.pad(effect.coef, [(0, 0), (0, curve.count - block.count)])
+        return replace(effect, block=curve, coef=coef)
+    if not isinstance(block, Surface):
+        return effect
+    freedom = freedom.reshape(block.first.n_terms, -1)
+    first, second = (
+        side_of(side, min(2 * side.n_terms, _MOST_CELLS))
+        if is_crowded(own, _CROWDED_SIDE)
+        else side
+        for side, own in ((block.first, freedom), (block.second, freedom.T))
+    )
+    coef = np.zeros((len(effect.coef), first.n_terms, second.n_terms))
+    coef[:, : freedom.shape[0], : freedom.shape[1]] = effect.coef.reshape(-1, *freedom.shape)
+    return replace(effect, block=Surface(first, second), coef=coef.reshape(len(coef), -1))

@@ -5,25 +5,31 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from leanfit.arrays import Floats, Ints
+from leanfit.features.bases.levels import Levels
 from leanfit.features.bases.surfaces import Side
 from leanfit.fitting.curves.columns import Columns, side_of, surface_shape
+from leanfit.problem.hats import HatMatrix
 from leanfit.solvers.smoothness import LearnedRidge
-from leanfit.threads import raise_if_stopped
 
 _CELLS = 7  # of each number, while pairs are sought
 _MOST_LEVELS = 40
 _MOST_FACTORS = 260  # terms of single columns, whose products are all tried
-_SIGNALS = np.geomspace(10, 1e6, 9)  # the τ that are tried, times the information in all the rows
-_RUN = 4_096  # rows
+_SIGNALS = np.geomspace(3, 3e5, 9)  # the τ that are tried, times the information in all the rows
+_BINS = 16  # cells, at whose nearest node each row is then taken to lie
 
 
 class Pair(NamedTuple):
     gain: float  # in log marginal likelihood
     first: Side
     second: Side
-    scale: float  # the τ that gains most
+    unevenness: float  # the variance of its scores, over what even noise would give
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.first.column, self.second.column
 
 
 def promising_pairs(
@@ -40,15 +46,22 @@ def promising_pairs(
     sides = sorted(sides[:count], key=lambda side: side.column)
     if len(sides) < 2:
         return []
-    squares, shares = _scores(columns, rows, ridge, sides)
+    squares, modelled, seen = _scores(columns, rows, ridge, sides)
+    # The larger of the model's variance and the rows' own, lest uneven noise pass for a pair.
+    seen = np.maximum(modelled, seen).clip(1e-30)
     degrees = np.concatenate([side.degrees for side in sides])
     starts = np.cumsum([0, *(side.n_terms for side in sides[:-1])])
-    signals = _SIGNALS[:, None, None] * (surface_shape(degrees, degrees) * shares)
-    by_term = (squares * signals / (1 + signals) - ridge.n_free * np.log1p(signals)) / 2
-    gains = np.add.reduceat(np.add.reduceat(by_term, starts, axis=1), starts, axis=2)
-    best, scales = gains.max(axis=0), _SIGNALS[gains.argmax(axis=0)] / ridge.total
+    shape = surface_shape(degrees, degrees)
+
+    def by_pair(by_term: Floats) -> Floats:
+        return np.add.reduceat(np.add.reduceat(by_term, starts, axis=-1), starts, axis=-2)
+
+    signals = _SIGNALS[:, None, None] * (shape * modelled)
+    gains = by_pair(squares / seen * signals / (1 + signals) - ridge.n_free * np.log1p(signals))
+    best = gains.max(axis=0) / 2
+    uneven = by_pair(shape * seen) / by_pair(shape * modelled).clip(1e-30)
     pairs = (
-        Pair(best[a, b], sides[a], sides[b], scales[a, b])
+        Pair(best[a, b], sides[a], sides[b], uneven[a, b])
         for a, b in zip(*np.triu_indices(len(sides), 1), strict=True)
     )
     return sorted(pairs, key=lambda pair: -pair.gain)
@@ -56,25 +69,29 @@ def promising_pairs(
 
 def _scores(
     columns: Columns, rows: Ints, ridge: LearnedRidge, sides: list[Side]
-) -> tuple[Floats, Floats]:
-    """Return each product's squared z-score, summed over outputs, and its mean square."""
+) -> tuple[Floats, Floats, Floats]:
+    """Return each product's squared scores, and their variance by the model and by the rows.
 
-    def factors(chosen: Ints) -> Floats:
-        return np.hstack([columns.dense(side, chosen) for side in sides], dtype=np.float32)
-
+    Only the products of an earlier side's terms with a later side's are filled in.
+    """
+    axes = [columns.binned(_binned(side)) for side in sides]
+    bins = HatMatrix([[axis] for axis in axes], rows)
     shares, variances = ridge.information(), ridge.score_variances()
-    total = variances.sum() or 1.0
+    shares, total = shares / shares.sum(), variances.sum() or 1.0
     scores = ridge.residual * ridge.rows.sample_weight / np.sqrt(total)
-    by_row = np.vstack([shares / shares.sum(), variances / total, scores], dtype=np.float32)
-    runs = [slice(start, start + _RUN) for start in range(0, len(rows), _RUN)]
-    means = sum(by_row[0, run] @ factors(rows[run]) for run in runs)
-    sums = np.zeros((len(by_row), *np.shape(means) * 2))
-    for run in runs:
-        raise_if_stopped()
-        centred = factors(rows[run]) - means
-        squared = np.square(centred)
-        for k, weights in enumerate(by_row[:, run]):
-            terms = squared if k < 2 else centred
-            sums[k] += (terms.T * weights) @ terms
-    # The larger of the model's variance and the rows' own, lest uneven noise pass for a pair.
-    return np.square(sums[2:]).sum(axis=0) / np.maximum(sums[:2].max(axis=0), 1e-30), sums[0]
+    means, centred = bins.correlate(shares[None]), np.zeros((bins.n_nodes, bins.n_terms))
+    for table, nodes, terms in bins.blocks:
+        centred[nodes, terms] = table - means[:, terms]
+
+    def sums(weights: Floats, table: Floats) -> Floats:
+        return table.T @ bins.node_products(weights) @ table
+
+    squares = np.square([sums(own, centred) for own in scores]).sum(axis=0)
+    return squares, sums(shares, centred**2), sums(variances / total, centred**2)
+
+
+def _binned(side: Side) -> Side:
+    """Return a number's few cosines on enough cells to tell them apart by the nearest node."""
+    if isinstance(side, Levels):
+        return side
+    return structs.replace(side, n_cells=min(_BINS, len(side.knots) - 1))

@@ -7,11 +7,12 @@ are then solved under the loss itself.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
-from scipy.linalg import block_diag
 
 from leanfit.arrays import Floats
 from leanfit.features.bases.curves import Curve
@@ -28,7 +29,7 @@ from leanfit.penalties.monotone import signs_of
 from leanfit.problem.design import Rows, add_each, correlate
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
-from leanfit.solvers.evidence import LEAST_SIGNAL, Posterior, bounded, first_scales
+from leanfit.solvers.evidence import LEAST_SIGNAL, Components, Posterior, bounded
 from leanfit.solvers.select import Solver
 from leanfit.threads import raise_if_stopped
 
@@ -61,47 +62,58 @@ def streamed_encoding(settings: Settings, prepared: Prepared) -> Encoding | None
 def learn_streamed(feature_set: FeatureSet) -> tuple[Floats, list[Path]]:
     """Return the prior variances as fits × terms, and each fit's path along the `MULTIPLES`."""
     problem, encoding = feature_set.problem, feature_set.encoding
-    components = block_diag(*map(components_of, encoding.blocks))
-    components = components[:, np.argsort(np.concatenate(encoding.terms.positions))]
-    models = enumerate(zip(*_quadratic_models(problem), strict=True))
-    variances = np.array([_variances(problem, fit, components, *model) for fit, model in models])
+    shapes, kinds = components_of(encoding.blocks)
+    components = Components(shapes[:, np.argsort(np.concatenate(encoding.terms.positions))], kinds)
+    models = enumerate(_quadratic_models(problem))
+    variances = np.array([_variances(problem, fit, components, model) for fit, model in models])
     solver = Solver(problem.with_scale(variances**-0.5), feature_set.regularizer(L2()))
     return variances, solver.solve(np.tile(MULTIPLES, (problem.n_fits, 1)))
 
 
-def _variances(
-    problem: Problem, fit: int, components: Floats, aim: Floats, square: float, curvature: float
-) -> Floats:
+class _Quadratic(NamedTuple):
+    """One fit's loss about its constant, in means over the rows."""
+
+    gram: Floats
+    aim: Floats  # minus the gradient
+    square: float  # of the residuals
+    curvature: float
+
+
+def _variances(problem: Problem, fit: int, components: Components, model: _Quadratic) -> Floats:
     """No term is dropped, since the fits share their terms. A useless one gets next to nothing."""
     loss, n_terms, is_live = problem.loss, problem.n_terms, problem.scaling.is_live[fit]
+    gram, aim, square, curvature = model
     n_free = loss.n_outputs - loss.is_shift_invariant
     curvature = curvature / n_free or 1.0
-    hessian = curvature * problem.gram(fit)[:n_terms, :n_terms]
+    hessian = curvature * gram[:n_terms, :n_terms]
     diagonal = hessian.diagonal() * is_live
     n_rows = problem.design.n_rows * problem.total_weights[fit] / problem.total_weights.max()
-    scales = first_scales(components, diagonal, n_rows)
+    scales = components.first_scales(diagonal, n_rows)
     for _ in range(_UPDATES):
         raise_if_stopped()
-        posterior = Posterior(hessian, bounded(scales @ components, diagonal))
+        posterior = Posterior(hessian, bounded(scales @ components.shapes, diagonal))
         coef = posterior.divided(aim)
         left = max(square / curvature - np.vdot(coef, 2 * aim - coef @ hessian), 0.0)
         noise = left / max(n_rows - 1 - posterior.freedom.sum(), n_rows / 10)
         scales = posterior.updated(components, scales, coef, max(noise, 1e-200))
-    signals = np.clip(scales @ components * diagonal, LEAST_SIGNAL / 100, _MOST_SIGNAL)
+    signals = np.clip(scales @ components.shapes * diagonal, LEAST_SIGNAL / 100, _MOST_SIGNAL)
     return signals / np.where(is_live, diagonal, 1)
 
 
-def _quadratic_models(problem: Problem) -> tuple[Floats, Floats, Floats]:
-    """Return each constant fit's negative gradient, mean squared residual and mean curvature."""
+def _quadratic_models(problem: Problem) -> Iterator[_Quadratic]:
     loss, n_terms, scaling = problem.loss, problem.n_terms, problem.scaling
+    grams = map(problem.gram, range(problem.n_fits))
     if loss.is_quadratic:
-        aims = np.array([problem.gram(fit)[n_terms:, :n_terms] for fit in range(problem.n_fits)])
-        return aims, scaling.target_square, np.full(problem.n_fits, 1.0 * loss.n_outputs)
+        return (
+            _Quadratic(gram, gram[n_terms:, :n_terms], square, loss.n_outputs)
+            for gram, square in zip(grams, scaling.target_square, strict=True)
+        )
     shares = problem.folds.train / problem.total_weights[:, None]
     measure = partial(_sums, loss=loss, shares=shares, intercepts=problem.null_intercepts)
     width = 4 * problem.null_intercepts.size
     aims, totals, squares, curvatures = problem.design.total(measure, add_each, width=width)
-    return aims - totals[..., None] * scaling.centre[:, None], squares, curvatures
+    aims = aims - totals[..., None] * scaling.centre[:, None]
+    return map(_Quadratic, grams, aims, squares, curvatures)
 
 
 def _sums(rows: Rows, loss: Loss, shares: Floats, intercepts: Floats) -> tuple[Floats, ...]:
