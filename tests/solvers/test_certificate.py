@@ -19,7 +19,7 @@ from leanfit.solvers.gram import GramActiveSet
 from leanfit.solvers.proximal_newton import ProximalNewton
 from leanfit.solvers.working_set import WorkingSet
 
-ONCE_FALSE = 114, 322, 484, 656, 841  # seeds at which rounding can hide an excess
+ONCE_FALSE = 114, 322, 484, 656, 841, 1462, 1607  # seeds at which rounding can hide an excess
 
 
 @pytest.mark.parametrize("seed", [*range(int(os.environ.get("HARD_PROBLEMS", "40"))), *ONCE_FALSE])

@@ -137,6 +137,8 @@ class Guarded(Method):
         with np.errstate(all="ignore"):
             # Along a direction that no Hessian resolves, a solver leaves all of its margin unused.
             noise = noise * max(self._rounded, amplification >= _RESOLVED)
+            if not self.regularizer.is_separable:  # each group may use up a margin of its own
+                noise = noise * np.sqrt(problem.n_terms)
             share = noise * amplification / np.sqrt(2 * curvature * null)
             hidden = share**2 if problem.loss.is_quadratic else share
             if is_dependent:  # a move that changes no prediction can still lower the penalty
