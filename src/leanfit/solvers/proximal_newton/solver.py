@@ -69,7 +69,7 @@ class ProximalNewton(Method):
         if not regularizer.is_elastic_net and size <= _QUICKLY_FACTORED:
             return True  # no tuned method takes it, and exact steps beat conjugate gradients
         if (
-            n_rows <= max(500, 8 * size)
+            n_rows <= max(500, 8 * (problem.n_terms + 1), 2 * size)
             or size > 1_200
             or (problem.n_fits == 1 and n_rows * size < 1e6)
         ):
