@@ -50,7 +50,7 @@ def test_a_tile_gives_the_centred_products(form, n_vectors):
     tiles.load_tile(parts.dense, tile, count)
 
     vectors, products = tiles.zero_vectors(n_vectors, tile), np.empty((n_vectors, Z.shape[1]))
-    tiles.correlate_tile(tile, count, by_row, vectors, parts.dense)
+    tiles.correlate_tile(tile, count, by_row, vectors, 0)
     tiles.unpack(parts, centre, vectors, products)
     assert products == pytest.approx(by_row[:n_vectors, :count] @ Z)
 

@@ -75,7 +75,7 @@ def add_group(tile: Tile, count: int, by_row: Floats, group: int, sums: Sums) ->
     for a in range(width):  # what overruns into the next pairs is a product with 0
         for i in range(count):
             store(scaled, i, dense[np.uint64(i * stride + a)] * load(weights, i))
-        multiply_lines(dense[a:], stride, width - a, count, scaled, out, dense)
+        multiply_lines(dense[a:], stride, width - a, count, scaled, out, np.int64(0))
         out = out[(width - a) * LANES :]
     out, n_dense = sums.lines[group], np.uint64(width)
     for i in range(count if n_sparse else 0):

@@ -102,7 +102,7 @@ def pack(parts: Parts, tile: Tile, centre: Floats, coef: Floats, stride: int) ->
     n_sparse, width = tile.n_sparse, len(tile.centre) + 1
     lines = zero_vectors(-(-len(coef) // (stride * LANES)) * stride * LANES, tile)
     for v in range(len(coef)):
-        point, k = divmod(v, stride)
+        point, k = v // stride, v % stride
         own, intercept = lines[point // LANES * stride + k, point % LANES :], coef[v, -1]
         for j, term in enumerate(parts.sparse_terms):
             own[j * LANES] = coef[v, term]
@@ -110,7 +110,7 @@ def pack(parts: Parts, tile: Tile, centre: Floats, coef: Floats, stride: int) ->
         for j, term in enumerate(parts.dense_terms):
             own[(n_sparse + j) * LANES] = coef[v, term]
         own[len(centre) * LANES] = intercept
-    terms = np.zeros((len(lines), width + 1), np.int64)
+    terms = np.zeros(len(lines) * (width + 1), np.int64).reshape(len(lines), width + 1)
     for group in range(len(lines)):
         own, count = lines[group], 0
         for j in range(width):
@@ -136,14 +136,14 @@ def unpack(parts: Parts, centre: Floats, sums: Floats, out: Floats) -> None:
 
 @inner_kernel
 def multiply_lines(
-    matrix: Floats, stride: int, n_out: int, n_in: int, lines: Floats, out: Floats, ahead: Floats
+    matrix: Floats, stride: int, n_out: int, n_in: int, lines: Floats, out: Floats, ahead: int
 ) -> None:
     """Add `matrix[k * stride + o] * lines[k]` to `out[o]`, for each k and each o.
 
     Up to `OVERRUN` lines past `n_out` are added to as well. Meanwhile as many numbers as there are
-    in the matrix are fetched from the start of `ahead`.
+    in the matrix are fetched, from so many places `ahead` of its start.
     """
-    one, step, fetched = np.uint64(1), np.uint64(stride), 0
+    one, step = np.uint64(1), np.uint64(stride)
     for first in range(0, n_in, _DEPTH):
         for o in range(0, n_out, 4):
             a = b = c = d = zeros()  # short sums round less than one long one
@@ -154,8 +154,8 @@ def multiply_lines(
                 b = add_scaled(b, matrix[at + one], line)
                 c = add_scaled(c, matrix[at + one + one], line)
                 d = add_scaled(d, matrix[at + one + one + one], line)
-                prefetch(ahead, fetched)
-                at, fetched = at + step, fetched + 4
+                prefetch(matrix, ahead)
+                at, ahead = at + step, ahead + 4
             store(out, o, load(out, o) + a)
             store(out, o + 1, load(out, o + 1) + b)
             store(out, o + 2, load(out, o + 2) + c)
@@ -202,15 +202,17 @@ def predict_tile(tile: Tile, count: int, coef: Packed, out: Floats) -> None:
 
 
 @inner_kernel
-def correlate_tile(tile: Tile, count: int, by_row: Floats, sums: Floats, ahead: Floats) -> None:
-    """Add to `sums` each term's product with `by_row`'s vectors, and fetch the rows `ahead`."""
+def correlate_tile(tile: Tile, count: int, by_row: Floats, sums: Floats, following: int) -> None:
+    """Add to `sums` each term's product with the vectors in `by_row`.
+
+    Meanwhile the next tile's rows, at the address `following`, are brought into the cache.
+    """
     rows, dense, centre, n_sparse, starts, indices, values, own = tile
-    width = len(centre) + 1
+    width, ahead = len(centre) + 1, following - np.int64(dense.ctypes.data) >> 3
     for group in range(len(sums)):
         lines = sums[group]
         fill_lines(by_row[group * LANES :], count, own)
-        given = dense, width + OVERRUN, width, count, own, lines[n_sparse * LANES :]
-        multiply_lines(*given, ahead)
+        multiply_lines(dense, width + OVERRUN, width, count, own, lines[n_sparse * LANES :], ahead)
         for i in range(count if n_sparse else 0):
             line, row = load(own, i), rows[i]
             if len(values):

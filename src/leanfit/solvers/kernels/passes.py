@@ -96,7 +96,8 @@ def sum_points(
             _predict(run, tile, count, packed, own, predictors)
             asked, totals = (by_point, roles, shares, usual), (figures, weighted, farthest)
             _add_points(loss, own, *asked, scratch, *totals, held, tile, count, n_sets, products)
-            correlate_tile(tile, count, weighted, sums, parts.dense[first + count :])
+            following = np.int64(parts.dense.ctypes.data) + (first + count) * parts.dense.strides[0]
+            correlate_tile(tile, count, weighted, sums, following)
         finish(parts, centre, products, hessians[stretch])
     for point in range(len(shares)):
         for move in farthest[point]:
@@ -193,8 +194,7 @@ def _add_hessian(
 def assemble(blocks: Floats, unit: Floats, out: Floats) -> None:
     """Write one point's `blocks` as a whole Hessian, with each term multiplied by its `unit`.
 
-    If no output's own block is among them, it is minus the sum of its blocks with the others. That
-    holds where the loss does not see a shift of all the outputs.
+    If the outputs' own blocks are not among them, those are left for `complete`.
     """
     width, pair = blocks.shape[1], 0
     n_outputs = len(out) // width
@@ -209,14 +209,20 @@ def assemble(blocks: Floats, unit: Floats, out: Floats) -> None:
                 for b in range(width):
                     below[b] = above[b]
             pair += 1
-        for a in range(width if skipped else 0):
-            row = out[k * width + a]
-            own = row[k * width : (k + 1) * width]
-            fill(own, 0.0)
-            for other in range(n_outputs):
-                part = row[other * width :]
-                for b in range(width if other != k else 0):
-                    own[b] -= part[b]
+
+
+@inner_kernel
+def complete(hessian: Floats, width: int) -> None:
+    """Make each output's own block minus the sum of its others, as no shift of all is seen."""
+    for at in range(len(hessian)):
+        row, first = hessian[at], at // width * width
+        own = row[first:]
+        for b in range(width):
+            own[b] = 0.0
+        for other in range(0, len(row), width):
+            part = row[other:]
+            for b in range(width if other != first else 0):
+                own[b] -= part[b]
 
 
 @kernel
@@ -299,8 +305,9 @@ def _widen(predictor: Floats, anchor: Floats, weights: Floats, ends: Floats, out
     for k in range(1, len(anchor)):
         own, other = predictor[k], anchor[k]
         for i in range(TILE_ROWS):
-            move = own[i] - other[i]
-            low[i], high[i] = min(low[i], move) + 0.0, max(high[i], move) + 0.0  # as in `_raised`
+            move, least, most = own[i] - other[i], low[i], high[i]
+            low[i] = (move if move < least else least) + 0.0  # as in `_raised`
+            high[i] = (move if move > most else most) + 0.0
     for i in range(TILE_ROWS):
         out[i] = _raised(out[i], abs(high[i] - low[i]), weights[i])
 

@@ -16,7 +16,7 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.problem.subproblems import Minima, Models, Strengths, Subproblems
 from leanfit.solvers.base import Method
 from leanfit.solvers.certificate import Confinement
-from leanfit.solvers.kernels.passes import assemble
+from leanfit.solvers.kernels.passes import assemble, complete
 from leanfit.solvers.proximal_newton.costs import Costs
 from leanfit.solvers.proximal_newton.history import History
 from leanfit.solvers.proximal_newton.passes import Pass, Sums, term_sizes
@@ -279,6 +279,7 @@ class ProximalNewton(Method):
         hessian = self._models.hessians[slot.place]
         assemble(blocks, self._unit[slot.place], hessian)
         if self._shifts is not None:
+            complete(hessian, blocks.shape[1])
             rows, columns = self._shifts
             hessian[rows, columns] += hessian[rows, rows].mean(axis=1, keepdims=True)
 
