@@ -264,9 +264,10 @@ def test_terms_that_are_made_in_runs_give_the_same_model(alone, monkeypatch):
     monkeypatch.setattr(finished, "MOST_HELD", 0)
     monkeypatch.setattr(finished, "run_length", lambda width: 300)
     other = Regressor(**AUTO).fit(X, y)
-    assert not alone[0].feature_set.problem.design.has_random_access
+    assert not alone[-1].feature_set.problem.design.has_random_access
     assert_allclose(other.predict(X), model.predict(X), atol=1e-9)
     assert other.summary().e_in == pytest.approx(model.summary().e_in)
+    assert other.summary().effective_df == pytest.approx(model.summary().effective_df, rel=1e-4)
     assert dict(other.importances_) == pytest.approx(dict(model.importances_))
 
 

@@ -17,12 +17,15 @@ from leanfit.fitting.curves.streamed import learn_streamed, streamed_encoding
 from leanfit.fitting.feature_sets import FeatureSet, feature_sets_for
 from leanfit.fitting.preparing import Prepared
 from leanfit.fitting.settings import Settings
+from leanfit.model.dimensions import Dimensions
+from leanfit.model.model import Measures
 from leanfit.penalties import L2
 from leanfit.penalties.monotone import signs_of
 from leanfit.problem.design import InMemory
 from leanfit.problem.folds import FINAL, Folds
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
+from leanfit.solvers.evidence import Posterior
 from leanfit.solvers.select import Solver
 from leanfit.threads import parallel_stream
 from leanfit.validation.scoring import mean_errors
@@ -42,6 +45,14 @@ class Learned(Candidate):
 
     learner: Learner
     fits: list[CurvesFit]
+
+    def measures(self, e_in: Floats, losses: Floats) -> Measures:
+        measures, problem = super().measures(e_in, losses), self.feature_set.problem
+        loss = problem.loss
+        if problem.design.has_random_access or loss.n_outputs > 1 or loss.is_smoothed:
+            return measures
+        # Terms that are made in runs would take minutes to give a Hessian.
+        return replace(measures, dimensions=Dimensions(self.learner.dimensions(self.fits[FINAL])))
 
     def predictor(self, fit: int, point: int, rows: Ints) -> Floats:
         return self.learner.predictor(self.fits[fit], rows)[point]
@@ -99,6 +110,20 @@ class Learner:
         """Return points × outputs × rows, with any offset that the loss sees."""
         predictor, offset = fit.predictor(self.columns, rows), self.rows.offset
         return predictor if offset is None else predictor + offset[rows]
+
+    def dimensions(self, final: CurvesFit) -> Floats:
+        """Return the effective dimension at each point of the final fit, which has one output."""
+        given, every, found = self.rows, np.arange(len(self.rows)), []
+        weights = given.sample_weight * self.prepared.scheme.folds.train[FINAL][given.row_blocks]
+        X, path = self.columns.matrix(final.blocks, every), final.path
+        for multiple, coef, own in zip(
+            path.alphas, path.coef, self.predictor(final, every), strict=True
+        ):
+            curvature = self.prepared.task.loss.derivatives(own, given.y)[2][0]
+            hessian = X.moments(weights / weights.sum() * curvature)[1]
+            variances = final.variances * (coef[0] != 0) / multiple
+            found.append(Posterior(hessian, variances).freedom.sum())
+        return np.array(found)
 
     def held_out(self, fits: list[CurvesFit], row_blocks: Ints, folds: Folds) -> Floats:
         """Return points × outputs × rows: the mean of the fits that hold a row out, or NaN."""
