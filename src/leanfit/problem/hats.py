@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +32,7 @@ class HatMatrix:
     """Some rows × terms. Each piece is the terms of one axis, or the products of those of two."""
 
     def __init__(self, pieces: Sequence[Sequence[Axis]], rows: Ints) -> None:
-        tables = [reduce(np.kron, [axis.table for axis in piece]) for piece in pieces]
+        tables = list(map(_table, pieces))
         ends = np.cumsum([(0, 0), *(table.shape for table in tables)], axis=0).tolist()
         self.n_rows, (self.n_nodes, self.n_terms) = len(rows), ends[-1]
         self.blocks = [
@@ -77,6 +76,11 @@ class HatMatrix:
             above -= means[: terms.stop, None] * sums[terms]
             scatter[: terms.stop, terms], scatter[terms, : terms.stop] = above, above.T
         return means, scatter
+
+
+def _table(piece: Sequence[Axis]) -> Floats:
+    first, *rest = (axis.table for axis in piece)
+    return np.asarray(np.kron(first, rest[0]), float) if rest else first
 
 
 def _grids(pieces: Sequence[Sequence[Axis]], rows: Ints, starts: Ints) -> hats.Grids:
