@@ -76,8 +76,8 @@ class Objective:
         self.l1, self.l2 = (by_column(strength, 0) for strength in strengths)
         self.has_l1 = bool(self.l1.any())
         self.inverse_l1 = self.is_live / np.where(self.l1 > 0, self.l1, np.inf)
-        self._centre = by_column(scaling.centre[self.fits], 0) - np.append(0, store.shift)[:, None]
-        norm = np.sqrt(by_column(scaling.norm[self.fits], 1) ** 2 + self._centre**2)
+        centre = by_column(scaling.centre[self.fits], 0) - np.append(0, store.shift)[:, None]
+        norm = np.sqrt(by_column(scaling.norm[self.fits], 1) ** 2 + centre**2)
         self.typical_entry = None  # by column; only a lasso whose curvature varies needs it
         if self.has_l1 and not problem.loss.is_quadratic:
             self.typical_entry = norm * np.sqrt(store.n_rows / np.maximum(store.counts, 1))[:, None]
@@ -94,6 +94,8 @@ class Objective:
         self.lower = by_coordinate(regularizer.lower, -np.inf) - self._toward
         self.upper = by_coordinate(regularizer.upper, np.inf) - self._toward
         self.has_bounds = regularizer.lower is not None
+        resting = np.clip(0, self.lower, self.upper) + self._toward
+        self._resting_means = resting.reshape(-1, store.width) @ centre
 
         # A squared loss takes its target centred, so that a large mean costs no digits.
         design, loss = problem.in_memory, problem.loss
@@ -115,9 +117,8 @@ class Objective:
         resting = np.clip(0, self.lower, self.upper)
         coordinates = np.union1d(np.flatnonzero(resting), self.intercepts)
         coef = resting[coordinates, None] * np.ones(LANES)
-        means = (resting + self._toward).reshape(-1, width) @ self._centre
         coef[coordinates % width == 0] = (
-            self.problem.null_intercepts[self.fits].T - self._base - means
+            self.problem.null_intercepts[self.fits].T - self._base - self._resting_means
         )
         return coordinates, coef
 
