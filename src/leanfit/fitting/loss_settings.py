@@ -32,7 +32,6 @@ _MOST_ROUNDS = 30
 _HELD_OUT_PRECISION = 0.05  # relative; held-out residuals pin a setting down no closer
 _PILOT_FOLDS = 5  # in place of leave-one-out
 _PILOT_POINTS, _PILOT_TOL = 13, 1e-6
-_STREAMED_PILOT_POINTS = 8  # as many as share their passes
 _SUBSET_TIME = 0.05  # of best subset's time limit
 
 
@@ -70,8 +69,7 @@ def _pilot_fit(settings: Settings, feature_set: FeatureSet, loss: AnyLoss) -> Ca
     penalty = penalties_for(settings, prepared, feature_set.encoding)[0]
     if penalty.axis == "alpha" and settings.amount is None and prepared.scheme.validates:
         alphas = default_alphas(Solver(problem, feature_set.regularizer(penalty)))
-        count = _PILOT_POINTS if prepared.examples else _STREAMED_PILOT_POINTS
-        settings = replace(settings, alpha=np.geomspace(alphas[0], alphas[-1], count))
+        settings = replace(settings, alpha=np.geomspace(alphas[0], alphas[-1], _PILOT_POINTS))
     return fit_candidate(settings, feature_set, penalty, _SUBSET_TIME)
 
 
