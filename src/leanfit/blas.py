@@ -182,7 +182,7 @@ def _eliminate(factor: Floats, first: int, size: int, x: Floats) -> None:
         total = x[row]
         for k in range(i, row):
             total -= x[k] * factor[k, row]
-        x[row] = total / factor[row, row]
+        x[row] = total * (1 / factor[row, row])  # so that the division need not wait for the total
     if first + 4 < size:
         a, b, c, d = x[first], x[first + 1], x[first + 2], x[first + 3]
         p, q, r, s = factor[first], factor[first + 1], factor[first + 2], factor[first + 3]
@@ -206,7 +206,7 @@ def solve_upper(factor: Floats, size: int, x: Floats) -> None:
             total = x[row]
             for k in range(row + 1, end):
                 total -= factor[row, k] * x[k]
-            x[row] = total / factor[row, row]
+            x[row] = total * (1 / factor[row, row])
 
 
 @kernel

@@ -98,7 +98,8 @@ def _blas() -> "tuple[ThreadpoolController, ThreadpoolController]":
 
 
 def _limit_this_thread() -> Any:
-    return _blas()[1].limit(limits=1)
+    by_thread = _blas()[1]
+    return by_thread.limit(limits=1) if by_thread.lib_controllers else nullcontext()
 
 
 def _core_count() -> int:

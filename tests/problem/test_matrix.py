@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from leanfit.problem.design import Rows
 from leanfit.problem.kernels import grams, tiles
 from leanfit.problem.matrix import SplitMatrix
+from leanfit.problem.path import Path
 from leanfit.simd import LANES
 
 
@@ -62,3 +64,14 @@ def test_a_tile_gives_the_centred_products(form, n_vectors):
             grams.add_group(tile, count, weights, group, sums)
     grams.finish(parts, centre, sums, out)
     assert out == pytest.approx(np.einsum("vi,ia,ib->vab", by_row[:n_vectors, :count], Z, Z))
+
+
+def test_a_long_run_meets_a_few_vectors_as_numpy_would():
+    rng = np.random.default_rng(0)
+    X, columns = rng.normal(size=(3001, 40)), np.arange(3, 40)
+    path = Path(
+        np.ones(5), columns, rng.normal(size=(5, 2, 37)), rng.normal(size=(5, 2)), np.ones(5)
+    )
+    rows = Rows(X, X[:, 0], np.ones(len(X)), np.zeros(len(X), int))
+    expected = path.coef @ X[:, columns].T + path.intercepts[..., None]
+    assert np.allclose(rows.predictor(path), expected, rtol=0, atol=1e-12)

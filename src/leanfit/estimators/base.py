@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -59,7 +59,7 @@ class Estimator(BaseEstimator, SharedParameters):
             settings, data = self._job(X, y, sample_weight, groups)
             table = data.table
             if table.is_sparse or table.n_rows * table.n_columns > _MOST_COPIED:
-                return self._adopt(fit_undescribed(settings, data).described())
+                return self._adopt(*fit_undescribed(settings, data).without_rows())
             own = table.take(np.arange(table.n_rows))  # the caller's may change after the fit
             found = fit_undescribed(settings, replace(data, table=own, weights=data.weights.copy()))
         return self._adopt(found.model, found.described)
@@ -160,7 +160,7 @@ class Estimator(BaseEstimator, SharedParameters):
 
     @property
     def _fitted(self) -> Model:
-        """The whole model. On a small table, its description is made when it is first needed."""
+        """The whole model. What is left of its description is made when it is first needed."""
         if describe := vars(self).get("_describe"):
             self.__dict__.update(_model=describe(), _describe=None)
         return self._predicting
@@ -172,7 +172,7 @@ class Estimator(BaseEstimator, SharedParameters):
         return self._model
 
     def _settings(self) -> Settings:
-        given = self.get_params(deep=False)
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
         del given["verbose"]
         return Settings(classify=self._classifies, **given)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,13 +30,17 @@ class Undescribed:
     sample_weight: Floats
 
     def described(self) -> Model:
+        return self.without_rows()[1]()
+
+    def without_rows(self) -> tuple[Model, Callable[[], Model]]:
+        """Take the steps that read the table. Return their model, and a call for the rest."""
         model, table = self.model, self.table
         with cores(1):
             leaks, copies = dependence_in(self.examples, model)
             advice = *model.advice, *curve_advice(model, table)
             model = replace(model, leaks=leaks, copies=copies, advice=advice)
-            model = with_performance(model, self.sample_weight)
-            return with_distributions(model, table, self.sample_weight)
+            model = with_distributions(model, table, self.sample_weight)
+        return model, partial(with_performance, model, self.sample_weight.copy())
 
 
 def dependence_in(examples: Examples | None, model: Model) -> Dependence:

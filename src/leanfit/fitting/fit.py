@@ -37,11 +37,12 @@ _LIGHT = 2e6  # numbers, in the rows and in all the fits' Hessians
 
 
 def fit_model(settings: Settings, data: Data) -> Model:
+    settings.check()
     return fit_undescribed(settings, data).described()
 
 
 def fit_undescribed(settings: Settings, data: Data) -> Undescribed:
-    settings.check()
+    """Do the main job, under settings that have been checked."""
     with cores(settings.n_jobs):
         prepared = prepare_to_choose(settings, data)
         model = fit_prepared(settings, prepared)

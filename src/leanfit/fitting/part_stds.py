@@ -6,6 +6,7 @@ import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints, grouped
 from leanfit.features.bases.levels import Levels
+from leanfit.features.bases.numbers import Numbers
 from leanfit.features.encoding import Encoding
 from leanfit.fitting.data import Examples
 from leanfit.fitting.feature_sets import FeatureSet
@@ -21,6 +22,8 @@ def part_stds(feature_set: FeatureSet, path: Path, means: Floats) -> Floats:
     For several outputs, a value is the root mean square of their standard deviations.
     """
     encoding, prepared = feature_set.encoding, feature_set.prepared
+    if all(isinstance(block, Numbers) for block in encoding.blocks):
+        return np.zeros((len(path), 0))
     groups = [own for _, own in grouped(encoding.parts.of_term[path.columns]) if len(own) > 1]
     coef = path.coef.reshape(path.intercepts.size, len(path.columns))
     variances = np.zeros((len(groups), len(coef)))

@@ -42,8 +42,10 @@ def _constant_errors(problem: Problem, scheme: Scheme) -> Floats:
     moments, folds, targets = problem.block_variances, problem.folds, slice(problem.n_terms, None)
     if scheme.is_leave_one_out or not scheme.validates:
         return moments.means_and_variances(scheme.given[None])[1][0, targets]
-    shifts = moments.means_apart(folds.test, folds.train[folds.scored_fit] * scheme.given)
-    by_set = moments.means_and_variances(folds.test)[1] + np.square(shifts)
+    shifts, variances = moments.means_apart(
+        folds.test, folds.train[folds.scored_fit] * scheme.given
+    )
+    by_set = variances + np.square(shifts)
     return np.average(by_set[:, targets], axis=0, weights=folds.test @ moments.weight)
 
 

@@ -115,7 +115,7 @@ def _log_link_error(rows: Predicted, mean: float, power: float) -> Floats:
 
 
 def _kinds_of_target(predictor: Floats, y: Floats) -> Floats:
-    return np.array([y, y < 0, y == 0, y % 1, y > 1])
+    return np.array([y, y < 0, y == 0, y != np.floor(y), y > 1])
 
 
 def _central_powers(predictor: Floats, y: Floats, mean: float) -> Floats:

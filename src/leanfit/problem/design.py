@@ -12,14 +12,15 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.arrays import Floats, Ints, Matrix, read_only
+from leanfit.blas import multiply_few
 from leanfit.features.building import SplitTerms
 from leanfit.problem.matrix import SplitMatrix
 from leanfit.problem.path import Path
 from leanfit.threads import Item, Result, parallel_map, raise_if_stopped, thread_count
 
 Total = TypeVar("Total")
-_FEW_ENTRIES = 100_000
+_FEW_ENTRIES, _FEW_VECTORS = 100_000, 16
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Rows:
 
     def predictor(self, path: Path) -> Floats:
         """Return the linear predictor, with the offset, as points × outputs × rows."""
-        predictor = path.predict(self.X)
+        predictor = _predict(path, self.X)
         return predictor if self.offset is None else predictor + self.offset
 
     def counted(self, copies: Floats) -> Rows:
@@ -265,6 +266,20 @@ def stored(terms: SplitTerms, is_for_moments: bool) -> Matrix:
     return whole[
         :, np.argsort(np.concatenate([terms.dense_terms, rest.sparse_terms, terms.sparse_terms]))
     ]
+
+
+def _predict(path: Path, X: Matrix) -> Floats:
+    """Act as `path.predict`, but spare BLAS's copy of a long run that meets few vectors."""
+    is_plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.c_contiguous
+    is_few = 1 < path.intercepts.size <= _FEW_VECTORS and 2 * len(path.columns) > X.shape[1] >= 32
+    if not (is_plain and is_few and X.size > _FEW_ENTRIES):
+        return path.predict(X)
+    out = np.empty((path.intercepts.size, len(X)))
+    multiply_few(
+        np.array(path.coefs(X.shape[1]).reshape(len(out), -1), order="C"), read_only(X), 0, out
+    )
+    out += path.intercepts.reshape(-1, 1)
+    return out.reshape(*path.intercepts.shape, -1)
 
 
 def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> Any:

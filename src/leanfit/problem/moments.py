@@ -57,11 +57,14 @@ class Moments:
         )
         return means, variances
 
-    def means_apart(self, copies: Floats, others: Floats) -> Floats:
-        """Return the means of each row of `copies` less those of `others`, to every digit."""
+    def means_apart(self, copies: Floats, others: Floats) -> tuple[Floats, Floats]:
+        """Act as `means_and_variances`, with the means less those of `others`, to every digit."""
         origins = np.sort(self.origin[self.weight > 0], axis=0)
-        near = replace(self, origin=self.origin - origins[len(origins) // 2])
-        return near.means_and_variances(copies)[0] - near.means_and_variances(others)[0]
+        near = Moments(
+            self.weight, self.origin - origins[len(origins) // 2], self.mean, self.scatter
+        )
+        means, variances = near.means_and_variances(np.concatenate([copies, others]))
+        return means[: len(copies)] - means[len(copies) :], variances[: len(copies)]
 
     def covariance(self, copies: Floats) -> Floats:
         """Return the covariance matrix of these `copies` of the row blocks."""

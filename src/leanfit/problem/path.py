@@ -33,7 +33,7 @@ class Path:
 
     def coefs(self, n_terms: int) -> Floats:
         """Return the coefficients of all terms."""
-        return self.coef_of(np.arange(n_terms))
+        return self.coef if len(self.columns) == n_terms else self.coef_of(np.arange(n_terms))
 
     def coef_of(self, columns: Ints) -> Floats:
         """Return the coefficients of an ascending superset of this path's columns."""

@@ -200,8 +200,8 @@ def _sizes(paths: list[Path], units: Floats) -> Floats:
     """Return the 1-norm of the coefficients times their units, as fits × points."""
     pairs = zip(paths, units, strict=True)
     return np.array(
-        [np.einsum("pkj,j->p", np.abs(one.coef), unit[one.columns]) for one, unit in pairs]
-    )
+        [np.abs(one.coef).swapaxes(0, 1) @ unit[one.columns] for one, unit in pairs]
+    ).sum(axis=1)
 
 
 def _raised(paths: list[Path], floors: Floats) -> list[Path]:

@@ -154,16 +154,18 @@ def _from_moments(
 ) -> Floats | None:
     """A free intercept is that of the means that were `trained` on, which have more digits."""
     diagonal = moments.diagonal()
-    means, variances = diagonal.means_and_variances(sets)
-    if trained is not None:
-        means = diagonal.means_apart(sets, trained)
+    if trained is None:
+        means, variances = diagonal.means_and_variances(sets)
+    else:
+        means, variances = diagonal.means_apart(sets, trained)
     errors = np.empty((len(sets), len(paths[0])))
     n_points, n_outputs = paths[0].intercepts.shape
     n_terms = means.shape[1] - n_outputs
     step = 1 + _MOST_AT_ONCE // (means.shape[1] * (means.shape[1] + n_points * n_outputs))
     for at in (slice(start, start + step) for start in range(0, len(sets), step)):
         contrast: Floats = np.empty((len(paths[at]), n_points, n_outputs, means.shape[1]))
-        contrast[..., :n_terms] = [path.coefs(n_terms) for path in paths[at]]
+        for own, path in zip(contrast, paths[at], strict=True):
+            own[..., :n_terms] = path.coefs(n_terms)
         contrast[..., n_terms:] = -np.eye(n_outputs)
         contrast = contrast.reshape(len(contrast), -1, means.shape[1])
         covariances = np.array([moments.covariance(copies) for copies in sets[at]])

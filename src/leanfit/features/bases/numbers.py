@@ -25,8 +25,9 @@ class Numbers(Block, frozen=True, tag="numbers"):
 
     @classmethod
     def of(cls, columns: Ints) -> Numbers:
-        starts = columns[np.diff(columns, prepend=-2) > 1]
-        stops = columns[np.diff(columns, append=np.inf) > 1] + 1
+        ends = np.flatnonzero(columns[1:] - columns[:-1] > 1)
+        starts = np.concatenate([columns[:1], columns[ends + 1]])
+        stops = np.concatenate([columns[ends], columns[-1:]]) + 1
         return cls(tuple(zip(starts.tolist(), stops.tolist(), strict=True)))
 
     @cached_property
