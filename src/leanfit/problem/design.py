@@ -13,7 +13,6 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from leanfit.arrays import Floats, Ints, Matrix, read_only
-from leanfit.blas import multiply_few
 from leanfit.features.building import SplitTerms
 from leanfit.problem.matrix import SplitMatrix
 from leanfit.problem.path import Path
@@ -274,6 +273,8 @@ def _predict(path: Path, X: Matrix) -> Floats:
     is_few = 1 < path.intercepts.size <= _FEW_VECTORS and 2 * len(path.columns) > X.shape[1] >= 32
     if not (is_plain and is_few and X.size > _FEW_ENTRIES):
         return path.predict(X)
+    from leanfit.blas import multiply_few  # the shell checks its outputs before it loads Numba
+
     out = np.empty((path.intercepts.size, len(X)))
     multiply_few(
         np.array(path.coefs(X.shape[1]).reshape(len(out), -1), order="C"), read_only(X), 0, out
