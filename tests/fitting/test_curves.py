@@ -13,6 +13,7 @@ from streamed_cases import passes
 
 from leanfit import Classifier, Regressor, load_model
 from leanfit.errors import DataWarning
+from leanfit.features.bases.curves import Curve
 from leanfit.fitting import fit
 from leanfit.fitting.curves import finished
 
@@ -303,3 +304,11 @@ def test_a_default_fit_advises_them_only_where_there_is_a_gain(bend, is_advised)
         y = X.c + X.wavy + bend(X) + rng.normal(0, 0.2 + 0.6 * X.c**2)
         summary = str(Regressor(penalty="ridge", n_jobs=1).fit(X, y).summary().to_dict())
         assert ("curves or pairs" in summary) == is_advised
+
+
+def test_no_thread_can_see_a_curves_table_half_made(monkeypatch):
+    curve, stack, seen = Curve(0, (0.0, 1.0, 3.0), (0.0, 0.5, 1.0), 2, 2, 1.0), np.column_stack, []
+    monkeypatch.setattr(np, "column_stack", lambda parts: seen.extend(vars(curve)) or stack(parts))
+    assert curve.table.shape == (3, curve.n_terms)
+    assert "nodes" in seen
+    assert "table" not in seen

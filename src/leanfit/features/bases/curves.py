@@ -51,6 +51,10 @@ class Cosines(OfColumn, frozen=True, tag="cosines"):
     @cached_property
     def table(self) -> Floats:
         """Return the terms at the nodes, as nodes × terms."""
+        return self._cosines()
+
+    def _cosines(self) -> Floats:
+        """Serve subclasses too: `super().table` would cache these where other threads look."""
         return np.cos(np.pi * self.nodes[:, None] * np.arange(1, self.count + 1))
 
     def names(self, schema: Schema) -> list[str]:
@@ -128,7 +132,7 @@ class Curve(Cosines, frozen=True, tag="curve"):
 
     @cached_property
     def table(self) -> Floats:
-        return np.column_stack([np.array(self.knots) - self.origin, super().table])
+        return np.column_stack([np.array(self.knots) - self.origin, self._cosines()])
 
     def names(self, schema: Schema) -> list[str]:
         return [f"clip({schema.name(self.column)})", *super().names(schema)]
