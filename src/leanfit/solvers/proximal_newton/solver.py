@@ -68,8 +68,10 @@ class ProximalNewton(Method):
         n_rows = problem.design.n_rows
         if not regularizer.is_elastic_net and size <= _QUICKLY_FACTORED:
             return True  # no tuned method takes it, and exact steps beat conjugate gradients
+        # A Hessian's blocks grow with the square of the outputs, so many need more rows to pay.
+        rows_each = min(max(2, problem.loss.n_outputs / 5), 8)
         if (
-            n_rows <= max(500, 8 * (problem.n_terms + 1), 2 * size)
+            n_rows <= max(500, 8 * (problem.n_terms + 1), rows_each * size)
             or size > 1_200
             or (problem.n_fits == 1 and n_rows * size < 1e6)
         ):
