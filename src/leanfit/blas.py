@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from leanfit.arrays import Floats
+from leanfit.arrays import Floats, Singles
 from leanfit.compiler import inner_kernel, kernel
 
 # Linking by name keeps addresses, which change from run to run, out of the cached code.
@@ -56,6 +56,15 @@ def dot(a: Floats, b: Floats, start: int, stop: int) -> float:
     for i in range(np.uint64(start), np.uint64(stop)):  # unsigned indices vectorize
         total += a[i] * b[i]
     return total
+
+
+@inner_kernel
+def dot_singles(left: Singles, right: Singles) -> float:
+    """Return the product of two whole vectors, summed in single precision."""
+    total = np.float32(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return float(total)
 
 
 @inner_kernel

@@ -10,6 +10,7 @@ from leanfit.arrays import Floats, Ints, Singles, aligned_singles, read_only
 from leanfit.blas import multiply_few
 from leanfit.problem.folds import FINAL
 from leanfit.problem.problem import Problem
+from leanfit.simd import SINGLE_LANES
 from leanfit.solvers.kernels import screening
 from leanfit.threads import parallel_map, thread_count
 
@@ -54,7 +55,8 @@ class Screen:
     def __init__(self, problem: Problem) -> None:
         design, scaling = problem.in_memory, problem.scaling
         self.unit, self.lengths = 1 / scaling.norm[FINAL], np.empty(design.n_terms)
-        self.columns = aligned_singles(design.n_terms, -(-design.n_rows // 8) * 8)
+        n_lines = -(-design.n_rows // SINGLE_LANES)  # the group kernels read whole lines
+        self.columns = aligned_singles(design.n_terms, n_lines * SINGLE_LANES)
         # The worst that rounding can do to a product of two vectors of length 1.
         self.rounding = _SINGLE_EPSILON * (design.n_rows + 4)
         X, centre = read_only(design.array), scaling.centre[FINAL]

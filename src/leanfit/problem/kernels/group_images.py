@@ -8,6 +8,7 @@ each step, since memory is slower than the arithmetic.
 import numpy as np
 
 from leanfit.arrays import Flags, Ints, Singles
+from leanfit.blas import dot_singles
 from leanfit.compiler import inner_kernel, kernel
 from leanfit.lanes import load_singles as load
 from leanfit.lanes import single_zeros as zeros
@@ -29,14 +30,6 @@ def aligned_rows(height: int, width: int) -> Singles:
 
 
 @inner_kernel
-def product(left: Singles, right: Singles) -> float:
-    total = np.float32(0)
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return float(total)
-
-
-@inner_kernel
 def correlate(
     matrix: Singles, first: int, count: int, image: Singles, out: Singles, ahead: int
 ) -> None:
@@ -50,7 +43,7 @@ def correlate(
             t, has_other = (a - first) * n_outputs + k, k + 1 < n_outputs
             own, other = image[k], image[k + has_other]
             if a == last:
-                out[t], out[t + has_other] = product(ra, own), product(ra, other)
+                out[t], out[t + has_other] = dot_singles(ra, own), dot_singles(ra, other)
                 continue
             sa = sb = sc = sd = se = ta = tb = tc = td = te = zeros()
             for i in range(length // SINGLE_LANES):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints
-from leanfit.blas import copy, fill
+from leanfit.blas import copy, dot_singles, fill
 from leanfit.compiler import kernel
 from leanfit.problem.kernels.group_descent import goal_for, minimize, project, sweeps_a_round
-from leanfit.problem.kernels.group_images import aligned_rows, product, shift
+from leanfit.problem.kernels.group_images import aligned_rows, shift
 from leanfit.problem.kernels.group_lanes import LANES
 from leanfit.problem.kernels.group_products import multiply, multiply_transposed
 from leanfit.problem.kernels.group_steps import Groups, Iterate, duality_gap, group_norm
@@ -165,7 +165,9 @@ def _rescale(
             moves[j], pulls[count] = -way[j], pulls[count] + way[j] * neg_gradient[j]
         fill(columns[count], 0.0)
         shift(model.rounded, terms[start:], moves[start:], end - start, columns[count:][:1], end)
-        squares[count] = max(product(columns[count], columns[count]), FLATTEST * model.lipschitz[g])
+        squares[count] = max(
+            dot_singles(columns[count], columns[count]), FLATTEST * model.lipschitz[g]
+        )
         before[count] = along / slope if is_aligned else length
         groups[count], l1[count], l2[count] = g, model.l1[g], model.l2[g]
         count += 1

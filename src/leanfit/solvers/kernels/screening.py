@@ -3,7 +3,7 @@
 import numpy as np
 
 from leanfit.arrays import Flags, Floats, Ints, Singles
-from leanfit.blas import dot
+from leanfit.blas import dot, dot_singles
 from leanfit.compiler import inner_kernel, kernel
 from leanfit.solvers.kernels.steps import Coarse
 
@@ -44,15 +44,7 @@ def narrow_columns(
         for c in range(start, end):
             for i in range(len(X), out.shape[1]):
                 out[c, i] = 0
-            lengths[c] = np.sqrt(_dot(out[c], out[c]))
-
-
-@inner_kernel
-def _dot(left: Singles, right: Singles) -> float:
-    total = np.float32(0)
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return float(total)
+            lengths[c] = np.sqrt(dot_singles(out[c], out[c]))
 
 
 @inner_kernel
@@ -147,7 +139,7 @@ def review(
         is_clear = largest[j] * per_bound[j] + doubt * sensitivity[j] < 1
         for point in range(0 if is_clear | is_member[j] else len(duals)):
             for k in range(n_outputs):
-                size = abs(_dot(columns[j], duals[point, k]))
+                size = abs(dot_singles(columns[j], duals[point, k]))
                 ratio = size * per_bound[j] + rounding * sensitivity[j]
                 if ratio >= 1:
                     valid, kkt_ratio[j] = min(valid, point), max(kkt_ratio[j], ratio)
