@@ -1,5 +1,6 @@
 """Names for the array types that cross layers."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,11 @@ def aligned_singles(height: int, width: int) -> Singles:
     raw = np.empty(height * width + 16, np.float32)
     start = -raw.ctypes.data // 4 % 16
     return raw[start : start + height * width].reshape(height, width)
+
+
+def all_but(count: int, left_out: Sequence[int]) -> Ints:
+    """Return the positions below `count`, less some."""
+    return np.delete(np.arange(count), left_out) if left_out else np.arange(count)
 
 
 def grouped(labels: Ints) -> list[tuple[int, Ints]]:

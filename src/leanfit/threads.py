@@ -69,7 +69,7 @@ class _OneBlasThread:
     @staticmethod
     def _hand_over() -> None:
         """threadpoolctl ignores all but the thread that set a limit, until that ends a `with`."""
-        with _blas()[0].limit(limits=None):
+        with _no_blas().limit(limits=None):
             pass
 
     def forget(self) -> None:
@@ -95,6 +95,11 @@ def _blas() -> "tuple[ThreadpoolController, ThreadpoolController]":
     by_thread = every.select(internal_api="mkl", threading_layer="openmp")
     others = [one.filepath for one in every.lib_controllers if one not in by_thread.lib_controllers]
     return every.select(filepath=others), by_thread
+
+
+@functools.cache
+def _no_blas() -> "ThreadpoolController":
+    return _blas()[0].select(filepath=[])
 
 
 def _limit_this_thread() -> Any:
@@ -167,6 +172,12 @@ def parallel_map(
         return [task(item) for item in items]
     futures = [team.submit(task, item) for item in items]
     return [future.result() for future in futures]
+
+
+def runs(length: int, work: float = np.inf) -> list[slice]:
+    """Return a run of so many items for each thread, or one run if the `work` is light."""
+    count = min(length, thread_count() if work >= _WORTH_A_THREAD else 1)
+    return [slice(length * k // count, length * (k + 1) // count) for k in range(count)]
 
 
 def side_by_side(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -155,13 +155,16 @@ def _from_frame(X: Any, needed: Container[str] | None) -> Table:
         names = _names(X)
         table = Table(matrix.shape[0], matrix=matrix, matrix_names=unique_names(names))
     else:
-        frame, names = eager_frame(X), _names(X)
+        is_pandas = isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+        frame, names = X if is_pandas else eager_frame(X), _names(X)
+        every = (one for _, one in X.items()) if is_pandas else frame.iter_columns()
+        convert = _pandas_column if is_pandas else _series_column
         empty = np.broadcast_to(np.nan, len(frame))
         columns = (
-            _series_column(series)
-            if needed is None or series.name in needed
-            else Column(series.name, "number", empty)
-            for series in frame.iter_columns()
+            convert(name, series)
+            if needed is None or name in needed
+            else Column(name, "number", empty)
+            for name, series in zip(unique_names(names), every, strict=True)
         )
         table = Table(len(frame), tuple(columns))
     return replace(table, repeated=repeated_names(names))
@@ -197,12 +200,23 @@ def _plain_matrix(X: Any) -> Matrix | None:
     return None if matrix is None or (has_integers and may_be_rounded(matrix)) else matrix
 
 
-def _series_column(series: Any) -> Column:
+def _pandas_column(name: str, series: Any) -> Column:
+    """Convert the usual types directly, since Narwhals takes longer than a short column does."""
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        return typed_column(name, series.to_numpy())
+    is_category = isinstance(dtype, pandas.CategoricalDtype)
+    if isinstance(dtype, pandas.StringDtype) or (is_category and not dtype.ordered):
+        codes, distinct = series.array.factorize()
+        return coded_column(name, distinct.tolist(), codes, is_category)
     import narwhals as nw
 
-    name, native = series.name, series.to_native()
-    if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "fiu":
-        return typed_column(name, native.to_numpy())
+    return _series_column(name, nw.from_native(series, series_only=True))
+
+
+def _series_column(name: str, series: Any) -> Column:
+    import narwhals as nw
+
     dtype = series.dtype
     if dtype == nw.String or holds_categories(series):
         column = coded_column(name, *_factorized(series), is_category=dtype != nw.String)

@@ -31,6 +31,7 @@ from leanfit.model.views import PathView, ValidationView
 from leanfit.report.brief import Brief
 from leanfit.report.progress_display import watching_in_python
 from leanfit.report.summary import Summary
+from leanfit.threads import cores
 
 _MOST_COPIED = 500_000  # cells; describing so small a table is a large share of its fit
 
@@ -59,7 +60,8 @@ class Estimator(BaseEstimator, SharedParameters):
             settings, data = self._job(X, y, sample_weight, groups)
             table = data.table
             if table.is_sparse or table.n_rows * table.n_columns > _MOST_COPIED:
-                return self._adopt(*fit_undescribed(settings, data).without_rows())
+                with cores(settings.n_jobs):
+                    return self._adopt(*fit_undescribed(settings, data).without_rows())
             own = table.take(np.arange(table.n_rows))  # the caller's may change after the fit
             found = fit_undescribed(settings, replace(data, table=own, weights=data.weights.copy()))
         return self._adopt(found.model, found.described)

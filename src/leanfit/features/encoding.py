@@ -62,7 +62,9 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         require(degree <= highest, "it was not learned for this degree")
         like, name = (None, None) if basis is None else (basis.block((), ()), basis.name)
         blocks = expanded(self.schema, self.blocks, like, int(degree), bool(interactions))
-        return Encoding(self.schema, blocks, name, int(degree)).stored_for(n_rows)
+        is_same = (name, degree, blocks) == (self.basis, self.degree, self.blocks)
+        encoding = self if is_same else Encoding(self.schema, blocks, name, int(degree))
+        return encoding.stored_for(n_rows)
 
     def with_products(self, room: int) -> Encoding:
         """Return these terms, and up to `room` of the products that are likeliest to matter."""

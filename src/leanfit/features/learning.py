@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Floats, Ints, all_but
 from leanfit.data.limits import MAX_LEVELS
 from leanfit.data.reading import Reading
 from leanfit.data.table import Table
@@ -115,7 +115,7 @@ def _schema(found: Profile, verdicts: Mapping[int, Verdict]) -> Schema:
     codes = [_codes(found, j) for j in having("coded", "date") if j in found.texts]
     others = having("category", "text", "identifier", "constant")
     read = {*texts, *(category.position for category in categories)}
-    numbers = np.delete(np.arange(found.n_columns), others + having("reserved"))
+    numbers = all_but(found.n_columns, others + having("reserved"))
     with_missing = numbers[has_missing[numbers] & ~np.isnan(found.ranges.low[numbers])]
     sentinels = ((j, verdicts[j].sentinel) for j in having("coded"))
     return Schema(
@@ -172,8 +172,10 @@ def _constants(found: Profile, verdicts: Mapping[int, Verdict]) -> list[Constant
     """Return a block for the numbers that the rules found to be empty or constant, if any."""
     constant = (j for j, one in verdicts.items() if one.role == "constant")
     columns = [j for j in constant if j not in found.kinds and j not in found.given]
+    if not columns:
+        return []
     values = np.nan_to_num(found.ranges.low[columns] / 2 + found.ranges.high[columns] / 2)
-    return [Constants(tuple(columns), tuple(values.tolist()))] if columns else []
+    return [Constants(tuple(columns), tuple(values.tolist()))]
 
 
 def _statistics(found: Profile, numbers: Ints) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Floats, Ints, all_but
 from leanfit.data.limits import MAX_DEGREE, MAX_LEVELS, MAX_TERMS
 from leanfit.data.reading import Kind, Reading
 from leanfit.errors import InputError, Parameter
@@ -93,8 +93,8 @@ class Schema(Struct, frozen=True, eq=False, dict=True, kw_only=True, forbid_unkn
         for positions in (sorted(self._others), self.dates, self.with_missing):
             require(ascends([-1, *positions, self.n_columns]), "a position is out of order")
         coded = [*(one.position for one in self.codes), *dict(self.sentinels)]
-        numbers = np.array([*self.dates, *self.with_missing, *coded], dtype=np.intp)
-        require(self.are_numbers(numbers), "a column has two roles")
+        if numbers := [*self.dates, *self.with_missing, *coded]:
+            require(self.are_numbers(np.array(numbers, dtype=np.intp)), "a column has two roles")
         shape = (self.n_columns - len(self._others),)
         for values in (self.low, self.high, self.fill):
             require(values.shape == shape, "the ranges do not match the columns")
@@ -121,7 +121,7 @@ class Schema(Struct, frozen=True, eq=False, dict=True, kw_only=True, forbid_unkn
     @cached_property
     def numbers(self) -> Ints:
         """Return the positions of the numbers and dates."""
-        return np.delete(np.arange(self.n_columns), self._others)
+        return all_but(self.n_columns, self._others)
 
     @cached_property
     def places(self) -> Ints:

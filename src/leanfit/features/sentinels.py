@@ -36,7 +36,7 @@ class Extremes:
         is_open &= ~is_usual
         # Most ends are ruled out by a near value among a few rows, which spares a pass over all.
         rows = slice(0, None, 1 + table.n_rows // _PROBES)
-        for side, sign in enumerate(_SIGNS):
+        for side, sign in enumerate(_SIGNS if is_open.any() else ()):
             columns = np.flatnonzero(is_open[side])
             ends, probes = values[side, columns], sign * table.cells(columns, rows)
             nearest = np.fmin.reduce(np.where(probes > ends, probes, np.nan), initial=np.nan)
@@ -61,6 +61,8 @@ class Extremes:
     @cached_property
     def stands_apart(self) -> Flags:
         """Return which ends are repeated, and so far out that they may be sentinels."""
+        if not self.counts.any():
+            return self.counts > 0
         with np.errstate(over="ignore", invalid="ignore"):
             distances, widths = self.nexts - self.values, -self.values[::-1] - self.nexts
             is_usual = _is_usual(self.values)

@@ -23,6 +23,8 @@ from leanfit.validation.selection import Scores, standard_error
 
 _SMALL_ROWS, _SMALL_ENTRIES = 500, 50_000
 _FEW_TERMS = 40  # under squared loss, whose fits then cost next to nothing at any number of rows
+_SMALL_HESSIAN, _LIGHT = 128, 200_000  # coefficients or rows, and entries
+_LONG = 10  # rows a coefficient
 _POINTS_A_DECADE = 2, 3  # of the coarse grid: for ridge, and for a penalty that selects terms
 _FINER = 4  # fine steps to a coarse one
 _STILL_FALLING = 1e-5  # relative, from one fine point to the next
@@ -39,20 +41,27 @@ class Curve:
 
     stretches: list[list[Path]]  # each with every fit; they are joined only when that is asked for
     scores: Scores
+    points: Ints  # among all those of the stretches
 
-    @cached_property
+    @classmethod
+    def of(cls, paths: list[Path], scores: Scores) -> Curve:
+        return cls([paths], scores, np.arange(len(scores.errors)))
+
+    @property
     def paths(self) -> list[Path]:
-        return [join_points(own) for own in zip(*self.stretches, strict=True)]
+        return [join_points(own, self.points) for own in zip(*self.stretches, strict=True)]
 
     @cached_property
     def alphas(self) -> Floats:
-        return np.concatenate([paths[FINAL].alphas for paths in self.stretches])
+        return np.concatenate([paths[FINAL].alphas for paths in self.stretches])[self.points]
 
     def at(self, points: slice | Ints) -> Curve:
-        return Curve([[path[points] for path in self.paths]], self.scores[points])
+        return Curve(self.stretches, self.scores[points], self.points[points])
 
     def then(self, later: Curve) -> Curve:
-        return Curve(self.stretches + later.stretches, self.scores.then(later.scores))
+        count = sum(len(paths[FINAL]) for paths in self.stretches)
+        points = np.append(self.points, count + later.points)
+        return Curve(self.stretches + later.stretches, self.scores.then(later.scores), points)
 
 
 Validate = Callable[[Floats], Curve]
@@ -108,8 +117,8 @@ def _descend(solver: Solver, grid: Floats, validate: Validate) -> tuple[Curve, b
     # On a large sparse table, each point past the least error costs as much as all before it.
     is_dear = design.has_random_access and not design.can_be_dense
     stretch = 1 if is_dear else 2 if design.has_random_access else 8
-    if solver.problem.loss.is_quadratic and solver.regularizer.is_ridge and not is_dear:
-        stretch = len(grid)  # in closed form, a call costs more than all of its points
+    if not is_dear and _has_cheap_points(solver):
+        stretch = len(grid)
     done = max(int(np.count_nonzero(grid > entry)) + 1, 4, stretch)
     curve, checked, may_slow = validate(grid[:done]), 3, is_dear
     while True:
@@ -123,6 +132,18 @@ def _descend(solver: Solver, grid: Floats, validate: Validate) -> tuple[Curve, b
             grid, may_slow = np.insert(grid, done, between), False
         checked, done = done + 1, done + stretch
         curve = curve.then(validate(grid[checked - 1 : done]))
+
+
+def _has_cheap_points(solver: Solver) -> bool:
+    """Return whether more calls would cost more than the points that an early stop may spare."""
+    problem = solver.problem
+    n_rows, size = problem.design.n_rows, problem.n_terms * problem.loss.n_outputs
+    is_short = n_rows * problem.loss.n_outputs <= _SMALL_HESSIAN
+    if solver.regularizer.is_ridge and (problem.loss.is_quadratic or is_short):
+        return True
+    is_light = size <= _SMALL_HESSIAN if problem.loss.is_quadratic else n_rows * size <= _LIGHT
+    # On a long table the error seldom turns up, and a small alpha changes little.
+    return is_light and n_rows >= _LONG * size
 
 
 def _nears_least(errors: Floats) -> bool:

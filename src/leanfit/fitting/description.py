@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from leanfit.fitting.distributions import with_distributions
 from leanfit.fitting.performance import with_performance
 from leanfit.fitting.preparing import used_columns
 from leanfit.model.model import Model
-from leanfit.threads import cores
+from leanfit.threads import cores, parallel_map, thread_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +37,15 @@ class Undescribed:
     def without_rows(self) -> tuple[Model, Callable[[], Model]]:
         """Take the steps that read the table. Return their model, and a call for the rest."""
         model, table = self.model, self.table
+        steps: list[Callable[[], Any]] = [
+            partial(curve_advice, model, table),
+            partial(dependence_in, self.examples, model),
+            partial(with_distributions, model, table, self.sample_weight),
+        ]
         with cores(1):
-            leaks, copies = dependence_in(self.examples, model)
-            advice = *model.advice, *curve_advice(model, table)
-            model = replace(model, leaks=leaks, copies=copies, advice=advice)
-            model = with_distributions(model, table, self.sample_weight)
+            work = 0 if thread_count() == 1 else table.n_rows * table.n_columns
+            advice, (leaks, copies), model = parallel_map(call, steps, work)
+        model = replace(model, leaks=leaks, copies=copies, advice=(*model.advice, *advice))
         return model, partial(with_performance, model, self.sample_weight.copy())
 
 

@@ -21,7 +21,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.validation.findings import Difference
-from leanfit.validation.held_out import errors_on, held_out_predictor, held_out_scores
+from leanfit.validation.held_out import errors_on, held_out_predictor, held_out_scores, mean_scores
 from leanfit.validation.intervals import difference
 from leanfit.validation.leave_one_out import left_out_predictor, left_out_scores
 from leanfit.validation.schemes import Layout, shuffled_folds
@@ -121,6 +121,10 @@ def constant_estimate(feature_set: FeatureSet, weights: Floats, seed: int) -> Es
     """
     problem, prepared = feature_set.problem, feature_set.prepared
     scheme, scoring = prepared.scheme, prepared.task.scoring
+    is_plain = scheme.real_blocks is None and not (scheme.is_leave_one_out or len(scheme.wild_rows))
+    if is_plain and problem.loss.is_quadratic and scoring == "loss":
+        by_set = mean_scores(problem).by_set[:, 0]
+        return Estimate(np.nan, by_set, weights[: len(by_set)])
     if prepared.examples is not None:  # a stream would need a pass to learn what it knows already
         problem = problem.select(np.arange(0))
     if scheme.is_leave_one_out:

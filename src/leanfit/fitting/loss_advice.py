@@ -27,9 +27,10 @@ def loss_advice(model: Model, winner: Candidate) -> list[str]:
             )
         ]
     if outcomes is not None:
-        rows = np.isfinite(outcomes.predictor[0])
+        is_held = np.isfinite(outcomes.predictor[0])
+        rows = slice(None) if is_held.all() else is_held
         own = outcomes.predictor[0, rows], outcomes.y[rows], outcomes.weights[rows]
-        return task.loss.advice(Predicted.of(*own)) if rows.any() else []
+        return task.loss.advice(Predicted.of(*own)) if is_held.any() else []
     if task.loss.is_quadratic:  # a stream that needs only its moments is not read again for this
         return []
     part = winner.feature_set.prepared.scheme.given, winner.paths[FINAL][[model.point]]

@@ -33,7 +33,7 @@ def fit_notes(settings: Settings, winner: Candidate, point: int) -> list[str]:
 
 def _missed_tol(candidates: list[Candidate]) -> Iterator[str]:
     convex = [one for one in candidates if one.has_duality_gaps]
-    gap = np.max([path.gaps.max() for one in convex for path in one.paths], initial=0)
+    gap = np.concatenate([[0], *(path.gaps for one in convex for path in one.paths)]).max()
     tol = candidates[0].feature_set.problem.tol
     if not gap <= tol:
         yield Message(

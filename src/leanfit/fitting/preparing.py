@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints
+from leanfit.arrays import Floats, Ints, all_but
 from leanfit.errors import InputError, Message, Parameter
 from leanfit.features.bases import Rank
 from leanfit.features.encoding import Encoding
@@ -96,7 +96,6 @@ def _scheme_for(
     cv, n_rows = settings.cv, len(examples.y)
     if not settings.validates:
         return schemes.unvalidated(n_rows), []
-    rng = np.random.default_rng(settings.seed)
     # In sorted order, so that the choice of a positive class changes no fold.
     classes = None if task.classes is None else np.take(task.sorted_order, examples.y.astype(int))
     if examples.follow_up is not None:
@@ -108,9 +107,11 @@ def _scheme_for(
                 "--time makes the folds, so it does not go with --cv loo. "
                 "Drop one, or give --cv a number of periods or a share to hold out."
             )
-        return in_time(layout, examples.times, None if cv == "auto" else float(cv), rng), []
+        periods = None if cv == "auto" else float(cv)
+        return in_time(layout, examples.times, periods, np.random.default_rng(settings.seed)), []
     if not isinstance(cv, str | Real):
-        return from_splits(cv, examples.n_passed, examples.positions, layout, rng), []
+        return from_splits(cv, examples.n_passed, examples.positions, layout, settings.seed), []
+    rng = np.random.default_rng(settings.seed)
     if examples.groups is None:
         distinct = distinct_rows(examples.table, used_columns(schema), examples.y)
         if distinct is not None:
@@ -138,7 +139,7 @@ def _with_copies(
 
 def used_columns(schema: Schema) -> Ints:
     """Return the positions of the columns that make terms."""
-    return np.delete(np.arange(schema.n_columns), list(schema.ignored))
+    return all_but(schema.n_columns, schema.ignored)
 
 
 def design_of(examples: Examples, loss: Loss, scheme: Scheme, encoding: Encoding) -> Design:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -143,12 +143,12 @@ class Settings(Parameters):
         """Return the parameters that a model keeps: with no splits, generator or `Invariant`."""
         given = {field.name: getattr(self, field.name) for field in fields(Parameters)}
         hints = [hint for hint in self.hint_list if not isinstance(hint, Invariant)]
-        return replace(
-            Parameters(**given),
+        given.update(
             cv=self.cv if isinstance(self.cv, str | Real | None) else "auto",
             random_state=self.seed,
             hints=self.hints if len(hints) == len(self.hint_list) else hints,
         )
+        return Parameters(**given)
 
     @cached_property
     def seed(self) -> int:
@@ -317,7 +317,7 @@ def _amounts(name: str, given: Any) -> Floats:
         raise InputError(
             Parameter(name, given), " is not an amount. Give a number, or a list of numbers."
         )
-    numbers = np.unique(np.array(values, dtype=np.float64))
+    numbers = np.array(sorted(set(map(float, values))))
     if not (is_sound := np.isfinite(numbers) & (numbers >= 0)).all():
         raise InputError(
             Parameter(name, numbers[~is_sound][0], "g"),

@@ -50,7 +50,7 @@ def validated(
         f"{name}: {scheme.method}" if has_rivals else name,
         np.flatnonzero(shares),
         shares[shares > 0],
-        float(max(path.gaps.max() for one in alike for path in one.paths)),
+        float(np.concatenate([path.gaps for one in alike for path in one.paths]).max()),
     )
     if not choice.weights.any():  # a lone held-out row has none to choose for it
         return chosen, None
@@ -112,13 +112,16 @@ def _by_row(prepared: Prepared, outcomes: Outcomes, has_wild_rows: bool) -> Unce
     task, distinct = prepared.task, prepared.scheme.distinct
     is_held = ~np.isnan(outcomes.predictor[0])
     is_held[prepared.scheme.wild_rows] = has_wild_rows
-    held = np.flatnonzero(is_held)
+    held = slice(None) if distinct is None and is_held.all() else np.flatnonzero(is_held)
     weights = outcomes.weights[held]
     if distinct is not None:
         _, first, members = np.unique(distinct[held], return_index=True, return_inverse=True)
-        held, weights = held[first], np.bincount(members, weights).astype(np.float64)
+        held, weights = (
+            np.flatnonzero(is_held)[first],
+            np.bincount(members, weights).astype(np.float64),
+        )
     errors = row_errors(task.loss, task.scoring, outcomes.predictor[:, held], outcomes.y[held])
-    return Uncertainty.of(np.fmin(errors, 1e150), weights)
+    return Uncertainty.of(np.fmin(errors, 1e150, out=errors), weights)
 
 
 def _kept_shares(winner: Candidate, point: int) -> Floats:

@@ -60,7 +60,9 @@ class Squared(Loss, frozen=True, tag="squared"):
         return means, variance / 2
 
     def errors(self, predictor: Floats, y: Floats) -> Floats:
-        return np.square(predictor - self.targets(y)).sum(axis=-2)
+        squares = predictor - self.targets(y)
+        squares *= squares
+        return squares.sum(axis=-2) if squares.shape[-2] > 1 else squares[..., 0, :]
 
     def derivatives(self, predictor: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
         residual = self.targets(y) - predictor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +14,7 @@ from leanfit.problem.design import Design, InMemory, Rows
 from leanfit.problem.kernels import grams
 from leanfit.problem.kernels import moments as kernels
 from leanfit.problem.matrix import SplitMatrix
-from leanfit.threads import parallel_map, raise_if_stopped, thread_count
+from leanfit.threads import parallel_map, raise_if_stopped, runs, thread_count
 
 _BUFFER_ROWS = 256
 _STEP_WORK = 2e10  # operations between looks at Ctrl-C
@@ -46,8 +47,7 @@ class Moments:
         return Moments(weight, origin, self.mean + apart * share[:, None], scatter)
 
     def diagonal(self) -> Moments:
-        squares = np.einsum("cjj->cj", self.scatter).copy()
-        return Moments(self.weight, self.origin, self.mean, squares)
+        return Moments(self.weight, self.origin, self.mean, self.scatter.diagonal(0, 1, 2).copy())
 
     def means_and_variances(self, copies: Floats) -> tuple[Floats, Floats]:
         """Return the means and variances for each row of `copies`, from a diagonal."""
@@ -68,11 +68,25 @@ class Moments:
 
     def covariance(self, copies: Floats) -> Floats:
         """Return the covariance matrix of these `copies` of the row blocks."""
-        return kernels.pool_scatters(copies, self.weight, self.origin, self.mean, self.scatter)
+        return self.covariances(copies[None])[0]
+
+    def covariances(self, sets: Floats, units: Floats | None = None) -> Floats:
+        """Return the `covariance` of each row of `sets`, with the columns times its `units`."""
+        by_set = np.empty((len(sets), 0)) if units is None else units
+        out = np.empty((len(sets), *self.scatter.shape[1:]))
+        blocks = self.weight, self.origin, self.mean, self.scatter
+        work = sets.size * out[0].size
+        parallel_map(
+            lambda run: kernels.pool_scatters(sets[run], *blocks, by_set[run], out[run]),
+            runs(len(sets), work),
+            work if len(sets) > 1 else 0,
+        )
+        return out
 
     def select(self, kept: Ints) -> Moments:
         """Return the moments of some columns, in ascending order."""
-        parts = self.origin[:, kept], self.mean[:, kept], self.scatter[:, kept[:, None], kept]
+        pairs = (kept[:, None], kept) if self.scatter.ndim == 3 else (kept,)
+        parts = self.origin[:, kept], self.mean[:, kept], self.scatter[:, *pairs]
         return Moments(self.weight, *map(np.ascontiguousarray, parts))
 
 
@@ -92,18 +106,17 @@ def moments_of(rows: Rows, loss: Loss, n_blocks: int) -> Moments:
     width = rows.X.shape[1] + targets.shape[1]
     moments = Moments.empty(n_blocks, width, full=True)
     step, work = max(4 * width, int(_STEP_WORK / width**2)), float(width**2)
-    fill = partial(_fill_dense, rows, targets)
-    if not isinstance(rows.X, np.ndarray):
+    fill: Callable[[Ints, Moments], None]
+    if isinstance(rows.X, np.ndarray):
+        fill = partial(_fill_dense, *map(read_only, (rows.X, targets, rows.sample_weight)))
+    else:
         X = SplitMatrix.of(rows.X).beside(targets)
         fill = partial(_fill_split, X, rows.sample_weight)
         work = 4 * (len(X.dense_terms) + X.entries_per_row) ** 2
 
     def fill_block(block: int) -> None:
-        members = np.flatnonzero(rows.row_blocks == block)
-        at = slice(block, block + 1)
-        whole = Moments(
-            moments.weight[at], moments.origin[at], moments.mean[at], moments.scatter[at]
-        )
+        members = (rows.row_blocks == block).nonzero()[0]
+        whole = Moments(*[part[block : block + 1] for part in vars(moments).values()])
         for start in range(0, len(members), step):
             raise_if_stopped()
             part = Moments.empty(1, width, full=True) if start else whole
@@ -123,9 +136,8 @@ def moment_targets(rows: Rows, loss: Loss) -> Floats:
     return np.ascontiguousarray(loss.targets(rows.y).T if loss.is_quadratic else rows.y[:, None])
 
 
-def _fill_dense(rows: Rows, targets: Floats, members: Ints, out: Moments) -> None:
+def _fill_dense(X: Floats, y: Floats, weights: Floats, members: Ints, out: Moments) -> None:
     buffer = np.empty((min(len(members), _BUFFER_ROWS) + 1, out.mean.shape[1]))
-    X, y, weights = read_only(rows.X), read_only(targets), read_only(rows.sample_weight)
     out.weight[0] = kernels.add_rows(
         X, y, weights, members, buffer, out.origin[0], out.mean[0], out.scatter[0]
     )

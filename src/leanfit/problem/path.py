@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
 from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.problem.matrix import SplitMatrix
+
+_WORTH_A_LOOP = 10_000  # coefficients, which are then copied once and not twice
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,27 @@ class Path:
         return replace(self, columns=self.columns[used], coef=self.coef[:, :, used])
 
 
-def join_points(paths: Sequence[Path]) -> Path:
-    """Return one path after another."""
+def unstacked(
+    alphas: Floats, columns: Ints, coef: Floats, intercepts: Floats, gaps: Floats
+) -> list[Path]:
+    """Return a path for each fit. The first, which a model keeps, holds no others' coefficients."""
+    own = [coef[0].copy(), *coef[1:]]
+    return list(map(Path, alphas, repeat(columns), own, intercepts, gaps))
+
+
+def join_points(paths: Sequence[Path], points: Ints | None = None) -> Path:
+    """Return one path after another, or only these `points` of that."""
     if len(paths) == 1:
-        return paths[0]
-    columns = _all_columns(paths)
-    return Path(
-        np.concatenate([path.alphas for path in paths]),
-        columns,
-        np.concatenate([path.coef_of(columns) for path in paths]),
-        np.concatenate([path.intercepts for path in paths]),
-        np.concatenate([path.gaps for path in paths]),
-    )
+        return paths[0] if points is None else paths[0][points]
+    columns, own = _all_columns(paths), slice(None) if points is None else points
+    parts = zip(*((path.alphas, path.intercepts, path.gaps) for path in paths), strict=True)
+    alphas, intercepts, gaps = (np.concatenate(part)[own] for part in parts)
+    if points is None or intercepts.size * len(columns) < _WORTH_A_LOOP:
+        coef = np.concatenate([path.coef_of(columns) for path in paths])[own]
+    else:
+        rows = [row for path in paths for row in path.coef_of(columns)]
+        coef = np.array([rows[point] for point in points.tolist()])
+    return Path(alphas, columns, coef, intercepts, gaps)
 
 
 def join_outputs(paths: Sequence[Path]) -> Path:

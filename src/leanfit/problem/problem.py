@@ -17,7 +17,7 @@ from leanfit.problem.design import Design, InMemory, Rows
 from leanfit.problem.folds import FINAL, Folds
 from leanfit.problem.moments import Moments, block_moments, block_variances, moments_of
 from leanfit.problem.null_fit import NullFits, joint_null_fits, null_fits
-from leanfit.problem.path import Path
+from leanfit.problem.path import Path, unstacked
 from leanfit.problem.regularizer import Regularizer
 from leanfit.problem.subproblems import Strengths
 from leanfit.threads import cached_property
@@ -27,6 +27,7 @@ Intercept = Literal["free", "penalized", "none"]
 _MOST_SHARED_MOMENTS = 1e8  # numbers
 _MOST_KEPT_GRAMS = 2e7  # numbers
 _MOST_KEPT_ROWS = 2e6  # numbers
+_NEAR = 4  # standard deviations; a centre so far off costs a digit
 _TINY = 20_000  # entries
 
 
@@ -144,6 +145,19 @@ class Problem:
         is_far = (np.abs(scaling.centre) > scaling.norm * scaling.is_live).any(axis=0)
         return centre * is_far
 
+    def centred_terms(self, fit: int, terms: Ints) -> Floats:
+        """Return all terms, less a centre that is near one fit's in these. Do not write to it."""
+        centre, norm = self.scaling.centre, self.scaling.norm[fit] * self.scaling.is_live[fit]
+        is_far = np.abs(centre[fit] - centre[FINAL]) > _NEAR * norm
+        return self._less(centre[fit]) if is_far[terms].any() else self._centred_terms
+
+    @cached_property
+    def _centred_terms(self) -> Floats:
+        return self._less(self.scaling.centre[FINAL])
+
+    def _less(self, centre: Floats) -> Floats:
+        return np.subtract(self.in_memory.array, centre, order="C")
+
     @cached_property
     def block_classes(self) -> Floats:
         """Return the weight of each class in each row block."""
@@ -254,13 +268,30 @@ class Problem:
     def correlations(self, fit: int) -> Floats:
         """Return `gram` with each term at unit norm. Where it is small it is kept: do not write."""
         if (known := self._correlations.get(fit)) is None:
-            known = self.gram(fit)
-            unit = self._units[fit]
-            known *= unit[:, None]
-            known *= unit
-            if self.n_fits * known.size <= _MOST_KEPT_GRAMS:
+            [known] = self._correlated(slice(fit, fit + 1))
+            if self._keeps_correlations:
                 self._correlations[fit] = known
         return known
+
+    def share_correlations(self) -> None:
+        """Find every fit's `correlations` from one reading of the moments, if they are kept."""
+        if self.block_moments and self._keeps_correlations and not self._correlations:
+            self._correlations.update(enumerate(self._correlated(slice(None))))
+
+    def _correlated(self, fits: slice) -> list[Floats]:
+        units = self._units[fits]
+        # The kernel multiplies two units together, which must not overflow.
+        if self.block_moments and self.intercept == "free" and units.max() < 1e150:
+            return list(self.block_moments.covariances(self.folds.train[fits], units))
+        grams = list(map(self.gram, range(self.n_fits)[fits]))
+        for gram, unit in zip(grams, units, strict=True):
+            gram *= unit[:, None]
+            gram *= unit
+        return grams
+
+    @property
+    def _keeps_correlations(self) -> bool:
+        return self._units.size * self._units.shape[1] <= _MOST_KEPT_GRAMS
 
     @cached_property
     def _units(self) -> Floats:
@@ -286,6 +317,16 @@ class Problem:
         """Return a path from coefficients of the centred terms, and the null intercepts."""
         intercepts = self.null_intercepts[fit] - coef @ self.scaling.centre[fit, terms]
         return Path(alphas, terms, coef, intercepts, gaps / self.null_objectives[fit])
+
+    def paths(self, alphas: Floats, coef: Floats, gaps: Floats) -> list[Path]:
+        """Return `path` on all the terms for every fit, from arrays that have the fits first."""
+        flat = coef.reshape(len(coef), alphas.shape[1] * coef.shape[2], self.n_terms)
+        moves = (flat @ self.scaling.centre[:, :, None]).reshape(coef.shape[:3])
+        intercepts, gaps = (
+            self.null_intercepts[:, None] - moves,
+            gaps / self.null_objectives[:, None],
+        )
+        return unstacked(alphas, np.arange(self.n_terms), coef, intercepts, gaps)
 
     def only(self, fit: int = FINAL) -> Problem:
         """Return one of the fits, as a problem of its own."""

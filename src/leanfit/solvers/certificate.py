@@ -28,6 +28,7 @@ _ROUNDED = 1 / 4  # the share of that which rounding takes; the rest is the solv
 _NEGLIGIBLE = 1e-10  # of the null objective, by a bound that takes every rounding at its worst
 _WILDEST = 1e15  # beside a cell so much larger, centring has rounded a column's others away
 _RESOLVED = 3e7  # beside one so much larger, a Hessian takes them for a constant
+_FEW = 5_000  # coefficients in a path, which are quicker copied than looped over
 _USUAL_TOL, _UNPROVED = 1e-8, 1e-2
 
 
@@ -198,6 +199,10 @@ def _has_wild_cell(rows: Rows) -> Flags:
 
 def _sizes(paths: list[Path], units: Floats) -> Floats:
     """Return the 1-norm of the coefficients times their units, as fits × points."""
+    columns = paths[0].columns
+    if paths[0].coef.size <= _FEW and all(path.columns is columns for path in paths):
+        coef = np.abs([path.coef for path in paths])
+        return (coef.swapaxes(1, 2) @ units[:, None, columns, None]).sum(axis=(1, 3))
     pairs = zip(paths, units, strict=True)
     return np.array(
         [np.abs(one.coef).swapaxes(0, 1) @ unit[one.columns] for one, unit in pairs]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 
 from leanfit.arrays import Floats, Ints, Singles, aligned_singles, read_only
@@ -12,7 +10,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.problem import Problem
 from leanfit.simd import SINGLE_LANES
 from leanfit.solvers.kernels import screening
-from leanfit.threads import parallel_map, thread_count
+from leanfit.threads import parallel_map, runs
 
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
@@ -39,7 +37,7 @@ class DenseStore:
         new, X = self.columns[self._used : end], read_only(self._design.array)
         parallel_map(
             lambda run: screening.gather_columns(X, missing[run], new[run]),
-            _runs(len(missing)),
+            runs(len(missing)),
             work=20 * new.size,
         )
         self._slots[missing] = np.arange(self._used, end)
@@ -65,7 +63,7 @@ class Screen:
             own = centre[run], self.unit[run], self.columns[run], self.lengths[run]
             screening.narrow_columns(X, run.start, *own)
 
-        parallel_map(narrow, _runs(design.n_terms), 5 * X.size)
+        parallel_map(narrow, runs(design.n_terms), 5 * X.size)
 
     def narrowed(self, by_row: Floats) -> Singles:
         """Return values by row, on the last axis, in the form that the columns have."""
@@ -79,12 +77,7 @@ class Screen:
         narrowed = np.concatenate(parts, out=aligned_singles(len(out), self.columns.shape[1]))
         parallel_map(
             lambda run: multiply_few(narrowed, self.columns[run], run.start, out),
-            _runs(len(self.columns)),
+            runs(len(self.columns)),
             self.columns.size * len(narrowed),
         )
         return out
-
-
-def _runs(length: int) -> list[slice]:
-    edges = np.linspace(0, length, thread_count() + 1).astype(int)
-    return [slice(*bounds) for bounds in pairwise(edges) if bounds[0] < bounds[1]]

@@ -66,11 +66,13 @@ def _sizes(solver: Solver, path: Path) -> Floats:
 def _ranks(problem: Problem, path: Path, is_known_independent: bool) -> Floats:
     """Return the rank of the active terms, or their count where they are too many to factor."""
     is_kept = path.coef != 0
+    most = problem.design.n_rows - (problem.intercept == "free")
+    if is_known_independent:
+        return np.minimum(is_kept.sum(axis=2), most).sum(axis=1) / is_kept.shape[1]
     is_small = is_kept.sum(axis=2).max(axis=1) <= MOST_EXACT_WEIGHTS
-    is_checked = is_kept[is_small].any(axis=(0, 1)) & (not is_known_independent)
+    is_checked = is_kept[is_small].any(axis=(0, 1))
     correlations = _correlations(problem, path.columns[is_checked])
     are_independent = _rank(correlations) == len(correlations)
-    most = problem.design.n_rows - (problem.intercept == "free")
 
     def ranks(sets: Flags) -> Floats:
         found = 1.0 * np.minimum(sets.sum(axis=-1), most)

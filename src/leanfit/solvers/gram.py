@@ -40,31 +40,36 @@ class GramActiveSet(Method):
         self._strengths = l1, l2, -toward, lower - toward, upper - toward
 
     def solve(self, alphas: Floats) -> list[Path]:
-        problem = self.problem
-        work = 4 * alphas.size * problem.n_terms**2 * problem.loss.n_outputs
-        paths = parallel_map(lambda fit: self._solve(fit, alphas[fit]), range(len(alphas)), work)
-        return self._starts.kept(paths)
-
-    def _solve(self, fit: int, alphas: Floats) -> Path:
         """Solve each output for its distance from `toward`."""
-        problem, n_terms = self.problem, self.problem.n_terms
-        gram, norm = problem.correlations(fit), problem.scaling.norm[fit]
-        l1, l2, origin, lower, upper = [part[fit] for part in self._strengths]
-        coef = np.zeros((problem.loss.n_outputs, len(alphas), n_terms))
-        # NumPy asks for large pages, and Numba would take a page fault for every row.
-        gaps, factor = np.empty(coef.shape[:2]), np.empty((n_terms, n_terms))
-        if start := self._starts.above(fit, alphas[0]):
-            coef[:, 0] = start.coef[0] * norm + origin
-            for edge in (0, lower, upper):
-                is_near = np.abs(coef[:, 0] - edge) <= 1e-14 * np.abs(start.coef[0] * norm)
-                coef[:, 0] = np.where(is_near, edge, coef[:, 0])
-        for k in range(len(coef)):
-            cross, square = gram[n_terms + k, :n_terms], gram[n_terms + k, n_terms + k]
-            model = Quadratic(gram, cross, origin[k], l1[k], l2[k], lower[k], upper[k])
-            unit = float(square / 2) or 1.0
-            follow_path(model, alphas, unit, problem.tol, stop_flag(), factor, coef[k], gaps[k])
+        problem, n_terms, origin = self.problem, self.problem.n_terms, self._strengths[2]
+        coef, tol, stop = np.zeros(alphas.shape + origin.shape[1:]), problem.tol, stop_flag()
+        gaps = np.empty((*origin.shape[:2], alphas.shape[1]))
+        self._warm_start(alphas[:, 0], coef[:, 0])
+
+        def follow(fit: int) -> None:
+            # NumPy asks for large pages, and Numba would take a page fault for every row.
+            gram, factor = problem.correlations(fit), np.empty((n_terms, n_terms))
+            for k, row in enumerate(range(n_terms, len(gram))):
+                l1, l2, start, lower, upper = [part[fit, k] for part in self._strengths]
+                model = Quadratic(gram, gram[row, :n_terms], start, l1, l2, lower, upper)
+                unit, own = gram.item(row, row) / 2 or 1.0, np.ascontiguousarray(coef[fit, :, k])
+                follow_path(model, alphas[fit], unit, tol, stop, factor, own, gaps[fit, k])
+                coef[fit, :, k] = own
+
+        parallel_map(follow, range(len(alphas)), 4 * coef.size * n_terms)
         if self.regularizer.toward is not None:
             coef -= origin[:, None]
-        coef /= norm
-        by_point = np.ascontiguousarray(coef.swapaxes(0, 1))
-        return problem.path(fit, alphas, np.arange(n_terms), by_point, gaps.sum(axis=0))
+        coef /= problem.scaling.norm[:, None, None]
+        return self._starts.kept(problem.paths(alphas, coef, gaps.sum(axis=1)))
+
+    def _warm_start(self, alphas: Floats, out: Floats) -> None:
+        """Write each fit's nearest solved point, with what was on a kink or a bound still there."""
+        starts = [self._starts.above(*one) for one in enumerate(alphas.tolist())]
+        if fits := [fit for fit, start in enumerate(starts) if start]:
+            origin, lower, upper = (part[fits] for part in self._strengths[2:])
+            scaled = np.concatenate([start.coef for start in starts if start])
+            scaled *= self.problem.scaling.norm[fits, None]
+            coef, rounding = scaled + origin, 1e-14 * np.abs(scaled)
+            for edge in (0, lower, upper):
+                coef = np.where(np.abs(coef - edge) <= rounding, edge, coef)
+            out[fits] = coef

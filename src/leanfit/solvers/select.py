@@ -42,9 +42,14 @@ _Solving = Method | Reduced | Orthonormalized
 
 def kind_for(problem: Problem, regularizer: Regularizer) -> type[Method]:
     """Return the first method that suits the problem, or else the last that applies to it."""
-    offered = (method for method in METHODS if method.is_for_row_sums == problem.loss.is_row_sum)
-    able = [method for method in offered if method.applies(problem, regularizer)]
-    return next((method for method in able if method.suits(problem, regularizer)), able[-1])
+    able = []
+    for method in METHODS:
+        is_offered = method.is_for_row_sums == problem.loss.is_row_sum
+        if is_offered and method.applies(problem, regularizer):
+            if method.suits(problem, regularizer):
+                return method
+            able.append(method)
+    return able[-1]
 
 
 def method_for(problem: Problem, regularizer: Regularizer) -> Method:
@@ -64,6 +69,8 @@ class Solver:
         is_on_gram = GramActiveSet.applies(*given) and GramActiveSet.suits(*given)
         if is_on_gram or (problem.loss.is_quadratic and has_gram(problem)):
             problem.share_moments()  # before any thread, so that all alike find them known
+        if is_on_gram:
+            problem.share_correlations()
         self.spectra = Spectra(problem, replace(regularizer, l1_ratio=0))
         self._methods: dict[bool, _Solving] = {}
 

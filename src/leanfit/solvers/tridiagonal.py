@@ -26,8 +26,9 @@ class Tridiagonal(Method):
 
     @staticmethod
     def applies(problem: Problem, regularizer: Regularizer) -> bool:
-        is_round = regularizer.factors.all() and not np.any(regularizer.moves_dead_terms)
-        return Spectra.applies(problem, regularizer) and bool(is_round) and problem.n_terms > 0
+        if not (Spectra.applies(problem, regularizer) and problem.n_terms):
+            return False
+        return bool(regularizer.factors.all() and not regularizer.moves_dead_terms.any())
 
     @staticmethod
     def suits(problem: Problem, regularizer: Regularizer) -> bool:

@@ -19,9 +19,9 @@ class WarmStarts:
 
     def above(self, fit: int, alpha: float) -> Path | None:
         """Return a fit's solved point of least alpha that is not below this one."""
-        best, least = None, np.inf
+        best, point, least = None, 0, np.inf
         for path in self._paths[fit]:
             at = int(np.count_nonzero(path.alphas >= alpha)) - 1
             if at >= 0 and path.alphas[at] <= least:
-                best, least = path[at : at + 1], path.alphas[at]
-        return best
+                best, point, least = path, at, path.alphas[at]
+        return best and best[point : point + 1]

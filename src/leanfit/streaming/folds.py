@@ -63,7 +63,7 @@ def streamed_scheme(
         return scheme, Dealer(starts, np.arange(len(shares)), int(rng.integers(2**63)))
     layout = Layout(len(known), groups=np.arange(len(known)) if is_grouped else None)
     if is_listed(settings):
-        scheme = from_splits(settings.cv, n_passed, known, layout, rng)
+        scheme = from_splits(settings.cv, n_passed, known, layout, settings.seed)
     else:
         scheme = schemes.shuffled(settings.cv, layout, rng)
         if is_grouped and _is_share(settings.cv):

@@ -26,7 +26,8 @@ class Uncertainty(NamedTuple):
         n_errors = int(np.count_nonzero(weights))
         if n_errors < 2:
             return None
-        count = float(1 / np.square(weights / weights.sum()).sum())
+        shares = weights / weights.sum()
+        count = float(1 / (shares @ shares))
         error = float(standard_error(errors, weights)) * math.sqrt(n_errors / count)
         return cls(error, student_quantile(n_errors - 1), count)
 

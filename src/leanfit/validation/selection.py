@@ -78,11 +78,11 @@ def choose(
     ranks = by_set[:, 0].argsort(kind="stable").argsort()
     copies = _resamples(len(weights))[:, ranks] if choosers is None else choosers
     votes = np.vstack([weights, copies * weights])
-    has_votes = np.count_nonzero(votes, axis=1) > 0
-    errors = votes @ by_set / np.where(has_votes, votes.sum(axis=1), 1)[:, None]
+    has_votes = votes.sum(axis=1) > 0
+    errors = votes / np.where(has_votes, votes.sum(axis=1), 1)[:, None] @ by_set
     errors[0] = np.concatenate([scores.errors for scores in candidates])
-    picks = _first_within(errors, errors.min(axis=1))
     voters = np.arange(len(votes))
+    picks = _first_within(errors, errors[voters, errors.argmin(axis=1)])  # quicker than `min`
     if 0 < n_favoured < len(candidates):
         favoured = errors[:, : starts[n_favoured]]
         plain = _first_within(favoured, favoured.min(axis=1))
@@ -111,10 +111,11 @@ def standard_error(values: Floats, weights: Floats) -> Floats:
     """Return the standard error of the weighted mean over the last axis, or 0 for one value."""
     total = weights.sum(axis=-1, keepdims=True)
     shares = weights / np.where(total > 0, total, 1)
-    apart = values - (values * shares).sum(axis=-1, keepdims=True)
-    count = np.count_nonzero(weights, axis=-1)
-    return np.sqrt((np.square(apart) * shares).sum(axis=-1) / np.maximum(count - 1, 1))
+    squares = values - np.einsum("...i,...i", values, shares)[..., None]
+    squares *= squares
+    count = (weights != 0).sum(axis=-1)
+    return np.sqrt(np.einsum("...i,...i", squares, shares) / np.maximum(count - 1, 1))
 
 
 def _first_within(errors: Floats, limits: Floats | float) -> Ints:
-    return (errors <= np.expand_dims(limits, -1) * (1 + _TIE)).argmax(axis=-1)
+    return (errors <= np.asarray(limits)[..., None] * (1 + _TIE)).argmax(axis=-1)

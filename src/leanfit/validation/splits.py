@@ -18,7 +18,7 @@ Split = tuple[Ints, Ints]
 
 
 def from_splits(
-    given: Iterable[Any], n_passed: int, kept: Ints, layout: Layout, rng: np.random.Generator
+    given: Iterable[Any], n_passed: int, kept: Ints, layout: Layout, seed: int
 ) -> Scheme:
     """Return the scheme of splits that count the rows as passed, of which `kept` are left.
 
@@ -40,7 +40,7 @@ def from_splits(
         )
     if count == 1:
         train, test = (np.bincount(rows, minlength=n_rows) for rows in splits[0])
-        return schemes.one_split(layout, train, test, rng)
+        return schemes.one_split(layout, train, test, np.random.default_rng(seed))
     if (row_blocks := _partition_blocks(splits, n_rows)) is not None:
         name = f"{count}-fold cross-validation"
         return schemes.partition(row_blocks, count, name, layout.groups is None)
@@ -81,7 +81,7 @@ def _partition_blocks(splits: list[Split], n_rows: int) -> Ints | None:
     for train, test in splits:
         is_used = np.zeros(n_rows, dtype=bool)
         is_used[train] = is_used[test] = True
-        if len(train) + len(test) != n_rows or not is_used.all():
+        if not len(train) + len(test) == np.count_nonzero(is_used) == n_rows:
             return None
     return row_blocks if row_blocks.min() == 0 else None
 
@@ -98,7 +98,8 @@ def _row_numbers(rows: Any, n_rows: int) -> Ints:
     if rows.dtype == bool and rows.shape == (n_rows,):
         return np.flatnonzero(rows)
     is_whole = rows.ndim == 1 and (rows.dtype.kind in "iu" or not len(rows))
-    if not is_whole or rows.min(initial=0) < 0 or rows.max(initial=0) >= n_rows:
+    # As an unsigned number a negative one is huge, so one pass checks both ends.
+    if not is_whole or rows.astype(np.intp, copy=False).view(np.uintp).max(initial=0) >= n_rows:
         raise InputError(
             f"A split in cv is not a list of row numbers from 0 to {n_rows - 1}. "
             "Make the splits from the same rows as X."

@@ -25,6 +25,8 @@ class Numbers(Block, frozen=True, tag="numbers"):
 
     @classmethod
     def of(cls, columns: Ints) -> Numbers:
+        if len(columns) and columns[-1] - columns[0] == len(columns) - 1:
+            return cls(((int(columns[0]), int(columns[-1]) + 1),))
         ends = np.flatnonzero(columns[1:] - columns[:-1] > 1)
         starts = np.concatenate([columns[:1], columns[ends + 1]])
         stops = np.concatenate([columns[ends], columns[-1:]]) + 1

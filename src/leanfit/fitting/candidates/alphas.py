@@ -56,7 +56,7 @@ def _searched(blank: Candidate, is_brief: bool) -> Candidate:
     def validate(alphas: Floats) -> Curve:
         found[:] = [_at_alphas(blank, alphas)]
         assert found[0].scores is not None
-        return Curve([found[0].paths], found[0].scores)
+        return Curve.of(found[0].paths, found[0].scores)
 
     curve = (
         extended(solver, validate(grid), validate) if is_brief else search(solver, grid, validate)

@@ -185,32 +185,48 @@ def pool_variances(
 
 @kernel
 def pool_scatters(
-    copies: Floats, total: Floats, origin: Floats, mean: Floats, scatter: Floats
-) -> Floats:
-    """Return the row blocks' joint covariance matrix, from the upper triangles of their own."""
+    sets: Floats,
+    total: Floats,
+    origin: Floats,
+    mean: Floats,
+    scatter: Floats,
+    units: Floats,
+    out: Floats,
+) -> None:
+    """Find the covariance of each set of copies of the row blocks, from upper triangles.
+
+    The columns are multiplied by the set's `units`, unless it has none.
+    """
     size, width = origin.shape
-    base, whole = -1, 0.0
-    for block in range(size):
-        whole += copies[block] * total[block]
-        if base < 0 and whole > 0:
-            base = block
-    apart, centre = np.zeros((size, width)), np.zeros(width)
-    for block in range(size):
-        for j in range(width):
-            apart[block, j] = origin[block, j] - origin[base, j]
-            apart[block, j] += mean[block, j]
-        add_scaled(copies[block] * total[block] / whole, apart[block], centre, 0, width)
-    for block in range(size):
-        root = np.sqrt(copies[block] * total[block] / whole)
-        for j in range(width):
-            apart[block, j] = root * (apart[block, j] - centre[j])
-    pooled, shares = np.zeros((width, width)), np.empty(size)
-    for block in range(size):  # left beside the product, this division is done for every entry
-        shares[block] = copies[block] / whole
-    for i in range(width):
+    apart, centre, shares = np.empty((size, width)), np.empty(width), np.empty(sets.shape)
+    for at in range(len(sets)):
+        whole = 0.0
         for block in range(size):
-            if copies[block] > 0:
-                add_scaled(shares[block], scatter[block, i], pooled[i], i, width)
-    add_column_products(apart, size, 1.0, pooled)
-    mirror_upper(pooled)
-    return pooled
+            whole += sets[at, block] * total[block]
+        for block in range(size):
+            shares[at, block] = sets[at, block] / whole
+    for i in range(width):  # the row blocks' rows stay in the cache for all the sets
+        for at in range(len(sets)):
+            fill(out[at, i], 0.0)  # a new page that is read before it is written faults twice
+            for block in range(size):
+                if shares[at, block] > 0:
+                    add_scaled(shares[at, block], scatter[block, i], out[at, i], i, width)
+    for at in range(len(sets)):
+        base = 0
+        while base < size - 1 and not shares[at, base] * total[base] > 0:
+            base += 1
+        fill(centre, 0.0)
+        for block in range(size):
+            for j in range(width):
+                apart[block, j] = origin[block, j] - origin[base, j]
+                apart[block, j] += mean[block, j]
+            add_scaled(shares[at, block] * total[block], apart[block], centre, 0, width)
+        for block in range(size):
+            root = np.sqrt(shares[at, block] * total[block])
+            for j in range(width):
+                apart[block, j] = root * (apart[block, j] - centre[j])
+        add_column_products(apart, size, 1.0, out[at])
+        for i in range(units.shape[1]):
+            for j in range(np.uint64(i), np.uint64(width)):
+                out[at, i, j] *= units[at, i] * units[at, j]
+        mirror_upper(out[at])
