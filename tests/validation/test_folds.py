@@ -117,6 +117,39 @@ def test_shared_moments_lose_no_digits(trouble, penalty):
     assert model.validation_.worst_gap <= model.tol
 
 
+@pytest.mark.parametrize("trouble", ["outlier", "offset", "constant-in-a-fold"])
+def test_a_wide_ridge_loses_no_digits_to_the_copy_of_the_terms_that_its_folds_share(trouble):
+    X, y = draw(n_rows=N_ROWS, n_columns=80)
+    if trouble == "outlier":
+        X[0, 0] = 1e9
+    elif trouble == "offset":
+        X[:, 0] += 1e6
+    else:
+        X[12:, 0] = 0.1
+    splits, expected = list(KFold(4).split(X)), []
+    model = Regressor(penalty="ridge", alpha=0.1, cv=splits).fit(X, y, WEIGHTS)
+    for train, test in splits:
+        best = Objective(model, X[train], y[train], WEIGHTS[train]).ridge(0.1)[0]
+        expected.append(X[test] @ best[:-1] + best[-1])
+    assert_allclose(model.validation_.predictions, np.concatenate(expected), rtol=1e-6, atol=1e-6)
+    assert model.validation_.worst_gap <= model.tol
+
+
+@pytest.mark.parametrize("task", ["regression", "signs"])
+def test_a_long_tables_rows_are_predicted_by_the_mean_of_the_fits_that_held_them_out(task):
+    X, y = draw(task, 3_000, 40)
+    splits = list(ShuffleSplit(3, test_size=0.4, random_state=0).split(X))
+    model = estimator(task, penalty="ridge", alpha=0.1, cv=splits).fit(X, y)
+    sums, counts = np.zeros((len(weights_of(model)), len(y))), np.zeros(len(y))
+    for train, test in splits:
+        best = Objective(model, X[train], y[train]).ridge(0.1)
+        sums[:, test] += best[:, :-1] @ X[test].T + best[:, -1:]
+        counts[test] += 1
+    assert set(counts) == {0, 1, 2, 3}
+    expected = sums / np.where(counts > 0, counts, np.nan)
+    assert_allclose(model._fitted.outcomes.predictor, expected, atol=1e-9)
+
+
 def test_what_the_folds_report():
     X, y = draw(n_rows=N_ROWS)
     model = Regressor(penalty="lasso", alpha=[2, 0.5, 0.2, 0.05, 0.001], cv=SHUFFLED).fit(X, y)

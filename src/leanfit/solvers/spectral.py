@@ -56,6 +56,7 @@ class Spectra(Method):
     def solve(self, alphas: Floats) -> list[Path]:
         problem, n_outputs = self.problem, self.problem.loss.n_outputs
         rest = self.regularizer.rest(n_outputs)
+        aims = np.tile(-np.eye(n_outputs), (alphas.shape[1], 1))
 
         def solve(fit: int) -> Path:
             spectrum = self.of(fit, alphas[fit].min())
@@ -63,10 +64,11 @@ class Spectra(Method):
             curvature, count = spectrum.variances + shrink, alphas.shape[1] * n_outputs
             coordinates = spectrum.least_squares(rest) / curvature
             coef = spectrum.lift(coordinates.reshape(count, -1))
-            coef = coef.reshape(alphas.shape[1], n_outputs, -1) + rest[:, spectrum.terms]
-            aims = np.tile(np.eye(n_outputs), (alphas.shape[1], 1))
-            neg_gradients = spectrum.correlate(np.hstack([-coef.reshape(count, -1), aims]))
-            left = neg_gradients.reshape(coordinates.shape) - shrink * coordinates
+            coef = coef.reshape(alphas.shape[1], n_outputs, -1)
+            if self.regularizer.toward is not None:
+                coef += rest[:, spectrum.terms]
+            gradients = spectrum.correlate(np.hstack([coef.reshape(count, -1), aims]))
+            left = gradients.reshape(coordinates.shape) + shrink * coordinates
             gaps = (np.square(left) / curvature).sum(axis=(1, 2)) / 2
             path = problem.path(fit, alphas[fit], spectrum.terms, coef, gaps)
             is_plain = fit == FINAL and problem.is_regression and not alphas[fit].any()

@@ -18,6 +18,7 @@ from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
 
 _EPSILON = np.finfo(float).eps
+_IN_CACHE, _LEAST_RUN = 50_000, 512  # numbers, and terms: what is scaled and multiplied at once
 _Map = Callable[[Floats], Floats]
 
 
@@ -78,14 +79,18 @@ def _decompose(
     centre = np.append(problem.scaling.centre[fit, terms], problem.scaling.target_centre[fit])
     shares = problem.folds.train[fit] / problem.total_weights[fit]
     centred = partial(_centred_rows, loss=problem.loss, shares=shares, terms=terms, centre=centre)
-    if is_wide:
-        root = centred(problem.in_memory.rows)
-        quick = _from_root(problem, fit, terms, split, root, margin)
-    else:
+    is_round = regularizer.matrix is None and regularizer.factors.all()
+    if not is_wide:
         quick = _from_gram(problem, fit, terms, split, margin)
+    elif is_round and problem.design.can_be_dense and 2 * len(terms) > problem.n_terms:
+        quick = _from_kernel(problem, regularizer, fit, terms)
+    else:
+        quick = _from_root(problem, fit, terms, split, centred(problem.in_memory.rows), margin)
     if quick.clearance(least_alpha) > margin:
         return quick
-    if not is_wide:
+    if is_wide:
+        root = centred(problem.in_memory.rows)
+    else:
         root = problem.design.total(
             partial(_triangle, centred=centred), _stack_triangles, width=problem.n_terms + 1
         )
@@ -163,6 +168,60 @@ def _from_gram(problem: Problem, fit: int, terms: Ints, split: _Split, margin: f
     )
 
 
+def _from_kernel(problem: Problem, regularizer: Regularizer, fit: int, terms: Ints) -> Spectrum:
+    """Decompose the products of the training rows, where Ω acts on every term.
+
+    All the fits read one copy of the terms, since a fit's centring and weights act on the rows.
+    """
+    scaling, design, X = problem.scaling, problem.in_memory, problem.centred_terms(fit, terms)
+    shares = problem.row_weights(fit)
+    seen = np.flatnonzero(shares)
+    shares, has_intercept = shares[seen], problem.intercept == "free"
+    roots, unit = np.sqrt(shares)[:, None], np.zeros(problem.n_terms)
+    own = terms if len(terms) < problem.n_terms else slice(None)
+    unit[own] = regularizer.strengths(scaling.scale[fit])[1][own] ** -0.5
+    products, step = np.zeros((len(seen), len(seen))), max(_LEAST_RUN, _IN_CACHE // len(seen))
+    for run in (slice(start, start + step) for start in range(0, len(unit), step)):
+        part = X[seen, run]
+        part *= unit[run]
+        products += part @ part.T
+    if has_intercept:
+        products -= shares @ products
+        products -= (products @ shares)[:, None]
+    variances, left = np.linalg.eigh(products * roots * roots.T)
+    variances, left = variances[has_intercept:], left[:, has_intercept:]
+    largest, least = variances.max(initial=0), variances.min(initial=np.inf)
+    variances = np.maximum(variances, _EPSILON * largest + 1e-300)
+    scores = left * np.sqrt(variances)
+    by_row = np.zeros((design.n_rows, len(variances)))
+    by_row[seen] = roots * scores
+    by_row[seen] -= has_intercept * shares[:, None] * by_row.sum(axis=0)
+    targets = moment_targets(design.given, problem.loss)[seen] - scaling.target_centre[fit]
+    of_targets, per_strength = targets.T @ by_row[seen], np.square(unit[own])
+
+    def lift(coordinates: Floats) -> Floats:
+        coef = (coordinates / variances @ by_row.T @ X)[:, own]
+        coef *= per_strength
+        return coef
+
+    def correlate(coef: Floats) -> Floats:
+        of_terms = coef[:, : len(terms)]
+        if len(terms) < problem.n_terms:
+            of_terms = np.zeros((len(coef), problem.n_terms))
+            of_terms[:, terms] = coef[:, : len(terms)]
+        return (X @ of_terms.T)[seen].T @ by_row[seen] + coef[:, len(terms) :] @ of_targets
+
+    return Spectrum(
+        terms,
+        variances,
+        np.ones(len(variances)),
+        lift,
+        correlate,
+        scores / roots,
+        lambda alpha: (least + alpha) / largest if largest > 0 else np.inf,
+    )
+
+
 def _from_root(
     problem: Problem,
     fit: int,
@@ -196,8 +255,7 @@ def _from_root(
         largest = variances.max(initial=0) + np.square(coupling).sum()
         least = variances.min(initial=np.inf)
         sizes = np.sqrt(np.maximum(variances, _EPSILON * largest + 1e-300))
-        # Without free terms the root serves again, so that a wide spectrum keeps one large array.
-        turned, factor = left.T / sizes[:, None], penalized if len(whiten) else None
+        turned = left.T / sizes[:, None]
     else:
         left, sizes, turned = _jacobi_svd(penalized)
         kept = is_signal(sizes, split.join(turned, -turned @ coupling @ whiten))
@@ -207,9 +265,7 @@ def _from_root(
     def lift(coordinates: Floats) -> Floats:
         coef = coordinates[:, : len(sizes)] @ turned
         if margin:
-            coef = (
-                split.separate(coef @ root[:, : len(terms)])[0] if factor is None else coef @ factor
-            )
+            coef = coef @ penalized
         return split.join(coef, (coordinates[:, len(sizes) :] - coef @ coupling) @ whiten)
 
     shares = problem.row_weights(fit) if is_rows else None
