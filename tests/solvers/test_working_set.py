@@ -32,6 +32,20 @@ def test_no_term_violates_the_kkt_conditions_at_any_point(
     assert max(map(objective.violation, points, path.alphas)) < 2e-6
 
 
+@pytest.mark.parametrize("in_cache", [0, np.inf])
+def test_a_search_that_goes_back_between_its_alphas_ends_at_each_optimum(in_cache, monkeypatch):
+    monkeypatch.setattr(solver, "_IN_CACHE", in_cache)
+    X, y = draw(n_rows=61, n_columns=900)
+    X[1:, 3] = 0  # so that it is not live in one fold
+    model = estimator(penalty="lasso", cv=3, tol=1e-12).fit(X, y)
+    objective, path = Objective(model, X, y), model._fitted.path
+    points = np.dstack([path.coefs(X.shape[1]), path.intercepts])
+    assert np.ptp(np.diff(np.log(path.alphas))) > 0.3
+    assert max(map(objective.violation, points, path.alphas)) < 2e-6
+    again = estimator(penalty="lasso", alpha=path.alphas, cv=3, tol=1e-12).fit(X, y)
+    assert model.validation_.errors == pytest.approx(again.validation_.errors, rel=1e-6)
+
+
 def test_every_point_is_as_near_to_the_knots_line_as_is_claimed():
     rng = np.random.default_rng(0)
     for limit in np.geomspace(0.01, 30, 40):

@@ -32,7 +32,9 @@ from leanfit.solvers.kernels.steps import (
     weigh,
 )
 
+LEAST_ROOM = 64  # coordinates
 _MOST_STEPS = 200
+_FEW_COORDINATES = 64  # BLAS would take longer to copy so few than to multiply them
 _NEARLY = 0.97  # of its bound: a guessed gradient that earns a place in the quadratic model
 _STILL_NEAR = 0.9  # and one that keeps it
 
@@ -80,8 +82,7 @@ def follow_path(
     chosen, places = np.zeros(coef.size + 1, np.int64), np.zeros(coef.size, np.int64)
     narrow = np.zeros((n_outputs, coarse.columns.shape[1]), np.float32)
     has_ridge, every = False, np.zeros(coef.size, np.int64)
-    for at in range(coef.size):
-        every[at] = at
+    _list_all(every)
     for strength in terms.l2:
         has_ridge |= strength != 0
     assign(offset, fitted.predictor)
@@ -106,7 +107,7 @@ def follow_path(
     exact = 0  # modelled coordinates whose gradient the last step left known
     assign(fitted.curvature, curvature)
     for point in range(2, len(segment.alphas)):
-        alpha, weighted = segment.alphas[point], segment.duals[point]
+        alpha, weighted = segment.alphas[point], segment.duals[min(point, len(segment.duals) - 1)]
         reach = stride_ratio(segment.alphas, point)
         extrapolate(segment, point, reach, step, neg_gradient)
         if reach > 0 and not is_quadratic:
@@ -125,7 +126,7 @@ def follow_path(
                 modelled, exact, is_factored, drift = 0, 0, False, np.inf
             size = chosen[-1]
             if size > len(scaled):
-                room = _enlarged(room, modelled, min(coef.size, 2 * size + 64))
+                room = _enlarged(room, modelled, min(coef.size, 2 * size + LEAST_ROOM))
                 (model, state), scaled, exact, is_factored = _model_in(room), room.scaled, 0, False
             if size > modelled and n_outputs > 1:
                 _fill_by_output(
@@ -171,7 +172,10 @@ def follow_path(
                 weigh(sample_weight, dual, weighted)
                 drift += distance_moved(sample_weight, weighted, checked)
                 known = terms, coarse, neg_gradient, places, alpha
-                count = doubtful(*known, drift, longest, every)
+                if drift == np.inf and len(coarse.columns):
+                    count = _list_all(every)
+                else:
+                    count = doubtful(*known, drift, longest, every)
                 drift = 0.0 if drift == np.inf else drift
                 if len(coarse.columns):
                     own = estimate(coarse, every, count, weighted, narrow, neg_gradient)
@@ -183,10 +187,17 @@ def follow_path(
                 gap = np.inf
         segment.gaps[point] = gap
         assign(coef, segment.coef[point])
-        assign(neg_gradient, segment.neg_gradients[point])
+        assign(neg_gradient, segment.neg_gradients[1])
     return Room(
         room.hessian, room.factor, scaled, chosen[: modelled * (is_quadratic and n_outputs == 1)]
     )
+
+
+@inner_kernel
+def _list_all(out: Ints) -> int:
+    for at in range(len(out)):
+        out[at] = at
+    return len(out)
 
 
 @kernel
@@ -297,8 +308,11 @@ def _extend(
     for i in range(n_rows):
         roots[i] = np.sqrt(targets.sample_weight[i] * curvature[0, i])
     _scale(store, terms, roots, chosen, first, size, scaled)
-    if first > 0:
-        multiply_few(scaled[first:size], scaled[:size], np.int64(0), hessian[first:size])
+    if first > 0 or size <= _FEW_COORDINATES:
+        height = 3 + size // 48 * 3  # low bands waste little above the diagonal
+        for start in range(first, size, height):
+            end = min(start + height, size)
+            multiply_few(scaled[start:end], scaled[:end], np.int64(0), hessian[start:end])
     else:
         block = np.zeros((size, size))
         add_row_products(scaled[:size], n_rows, 1.0, block)

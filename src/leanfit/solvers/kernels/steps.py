@@ -45,8 +45,10 @@ class Segment(NamedTuple):
 
     alphas: Floats
     coef: Floats  # points × outputs × terms
-    neg_gradients: Floats  # likewise, at the dual point
-    duals: Floats  # points × outputs × rows: the residual that certifies, times the row's weight
+    neg_gradients: Floats  # at the dual points of the last two that are solved
+    # The residual that certifies, times the row's weight, as points × outputs × rows. Points for
+    # which it has no room share its last.
+    duals: Floats
     gaps: Floats
 
 
@@ -65,18 +67,25 @@ def penalty(terms: Terms, chosen: Ints, coef: Floats, step: Floats, length: floa
 def extrapolate(
     segment: Segment, point: int, reach: float, step: Floats, neg_gradient: Floats
 ) -> None:
-    """Guess the step from the last point to this one, changing no sign, and the gradient there."""
-    # With no trend to follow, the gradients are taken to fall half as fast as their bounds.
+    """Guess the step from the last point to this one, changing no sign, and the gradient there.
+
+    The segment's later gradient becomes its earlier.
+    """
     ratio = segment.alphas[point] / segment.alphas[point - 1]
-    fall = np.sqrt(ratio) if reach == 0 and 0.1 < ratio < 1 else 1.0
+    ratio = ratio if 0.1 < ratio < 1 else 1.0
+    # A long step brings in terms that damp the trend, and it is dear to enter one in vain.
+    trust = ratio * np.sqrt(ratio)
+    # With no trend to follow, the gradients are taken to fall half as fast as their bounds.
+    fall = trust + (1 - trust) * ratio if reach > 0 else np.sqrt(ratio)
     for k in range(len(step)):
         for j in range(step.shape[1]):
             last = segment.coef[point - 1, k, j]
             move = reach * (last - segment.coef[point - 2, k, j])
             step[k, j] = move if last * (last + move) > 0 else -0.999 * last * (reach > 0)
-            last = segment.neg_gradients[point - 1, k, j]
-            trend = last - segment.neg_gradients[point - 2, k, j]
-            neg_gradient[k, j] = fall * last + reach * trend
+            last = segment.neg_gradients[1, k, j]
+            trend = last - segment.neg_gradients[0, k, j]
+            segment.neg_gradients[0, k, j] = last
+            neg_gradient[k, j] = fall * last + trust * reach * trend
 
 
 @kernel

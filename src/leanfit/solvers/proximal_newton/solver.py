@@ -27,6 +27,8 @@ MOST_PASSES = 100  # for one window of alphas; a loss with a corner gets five ti
 _STREAMED_WINDOW = 8  # alphas that are solved together where a pass costs more than its arithmetic
 _MOST_HELD = 2e7  # numbers, in the Hessians of a window of several alphas
 _QUICKLY_FACTORED = 200  # coefficients
+_TERMS_A_LOSS = 20  # a row's loss costs as much as its products with so many terms
+_LEAST_WORK = 120_000  # such products; on fewer, the Python of a step outweighs its pass
 _LEAST_TOL = 1e-15
 _NO_ALPHA = 1e-300
 _ROUNDING = 1e-8  # the share by which a Hessian, with its factor, is allowed to be off
@@ -73,6 +75,7 @@ class ProximalNewton(Method):
         if (
             n_rows <= max(500, 8 * (problem.n_terms + 1), rows_each * size)
             or size > 1_200
+            or n_rows * (size + _TERMS_A_LOSS * problem.loss.n_outputs) <= _LEAST_WORK
             or (problem.n_fits == 1 and n_rows * size < 1e6)
         ):
             return False
