@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 from leanfit import progress
 from leanfit.lanes import LANES
@@ -15,11 +15,13 @@ from leanfit.losses import Poisson, Squared, for_classes
 from leanfit.problem.column_store import ColumnStore
 from leanfit.problem.design import InMemory, Rows
 from leanfit.problem.folds import Folds
-from leanfit.problem.kernels import columns
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
+from leanfit.solvers.kernels import projected_cg
 from leanfit.solvers.newton_cg import NewtonCG, newton
 from leanfit.solvers.newton_cg.objective import Objective
+from leanfit.solvers.newton_cg.preconditioner import CurvatureSums, LeadingColumns
+from leanfit.solvers.newton_cg.rows import RowState
 from leanfit.solvers.newton_cg.screen import Screen
 from leanfit.threads import cores, stop_flag
 
@@ -223,12 +225,15 @@ def test_the_screen_skips_most_columns_but_none_that_a_change_could_bring_in():
     problem = problem_of("squared", X, rng.normal(size=400), rng)
     store, alphas = ColumnStore(problem.in_memory, 1, True), np.ones(LANES)
     lasso = Regularizer(1, 1 / problem.scaling.scale[0])
-    screen = Screen(Objective(problem, lasso, store, np.arange(3)))
-    screen.review(store.zeros(), alphas, np.arange(1))
+    objective = Objective(problem, lasso, store, np.arange(3))
+    rows = RowState(objective)
+    screen = Screen(objective, rows)
+    screen.review(alphas, np.arange(1))
     dual = np.zeros((400, LANES))
-    dual[:, 1] = -1.01 * np.sign(X[:, 7]) / np.abs(X[:, 7]).sum()  # the worst case for that column
-    seen, _, ratios = screen.review(store.tiled(dual, 0)[:, None], alphas, np.arange(1))
-    true = np.abs(dual[:, 1] @ X) / (lasso.factors * problem.scaling.scale[1])
+    dual[:, 3] = -1.01 * np.sign(X[:, 7]) / np.abs(X[:, 7]).sum()  # the worst case for that column
+    rows.dual[:] = store.tiled(dual / problem.row_weights(0)[:, None], 0)[:, None]
+    seen, _, ratios = screen.review(alphas, np.arange(1))
+    true = np.abs(dual[:, 3] @ X) / (lasso.factors * problem.scaling.scale[0])
     assert true[7] == pytest.approx(1.01)
     assert np.maximum(ratios[1:], 0.9) == pytest.approx(np.maximum(true[store.terms], 0.9))
     assert len(seen) < 300
@@ -241,19 +246,52 @@ def words(rng, n_rows=256, n_words=120):
     return X, X @ rng.normal(size=(n_words, 4)) / 3 + rng.gumbel(size=(n_rows, 4))
 
 
-@pytest.mark.parametrize("n_outputs", [1, 4])
-def test_rounded_products_are_those_of_single_precision(n_outputs):
+def run_products(name, X, l1_ratio, held, count, is_exact, rng):
+    """Run conjugate gradients on the loss's model at a random point, with some coordinates held.
+
+    Return the first fit's gradient at the start, at the end, and at the end according to NumPy.
+    """
+    problem = problem_of(name, X, 1.0 * rng.integers(LOSSES[name].n_classes, size=len(X)), rng)
+    store = ColumnStore(problem.in_memory, problem.loss.n_outputs, True)
+    objective = Objective(problem, Regularizer(l1_ratio, np.ones(X.shape[1])), store, np.arange(3))
+    Z, rows = np.c_[np.ones(len(X)), X[:, store.terms] - store.shift], RowState(objective)
+    point = rng.normal(size=(store.n_outputs, store.width)) / 20
+    rows.start_at(store.everything, point.reshape(-1, 1) * np.ones(LANES))
+    some, alphas = np.delete(np.arange(point.size), held), np.full(LANES, 1e-4)
+    working = objective.working_set(some, alphas)
+    parts = CurvatureSums(objective, LeadingColumns(store), rows).preconditioner(working, alphas)
+    penalty = working.penalty._replace(l1=0 * working.penalty.l1)
+    start, (coef, step) = rows.neg_gradient(working.chosen), np.zeros((2, len(some), LANES))
+    end, zeros = start.copy(), np.zeros(LANES)
+    goal = projected_cg.Goal(zeros, zeros, objective.null, zeros, 0.0, count)
+    model = rows.hessian(working.chosen, is_exact), parts, penalty
+    projected_cg.minimize(*model, goal, coef, end, step, np.empty(LANES), stop_flag())
+
+    p, whole = expit(Z @ point.T) if name == "logistic" else softmax(Z @ point.T, axis=1), 0 * point
+    whole.flat[some] = step[:, 0]
+    change = Z @ whole.T
+    change = p * (change - (p * change).sum(axis=1, keepdims=True))
+    expected = start[:, 0] - (change.T * problem.row_weights(0) @ Z).flat[some]
+    ridge = penalty.l2[:, 0] * step[:, 0]
+    return start[:, 0], end[:, 0] - ridge, expected - ridge
+
+
+@pytest.mark.parametrize(("is_exact", "least", "most"), [(True, 0, 1e-13), (False, 1e-10, 1e-5)])
+@pytest.mark.parametrize("n_words", [0, 30])
+@pytest.mark.parametrize("name", ["logistic", "multinomial"])
+def test_products_have_the_precision_that_was_asked_for(name, n_words, is_exact, least, most):
     rng = np.random.default_rng(0)
-    X, scores = words(rng)
-    store = ColumnStore(problem_of("squared", X, scores[:, 0], rng).in_memory, n_outputs, True)
-    Z, singles = np.c_[np.ones(len(X)), X[:, store.terms]], store.rounded(store.everything)
-    coef, by_row = rng.normal(size=(n_outputs, store.width, LANES)), store.zeros()
-    products = np.empty(coef.shape)
-    given = store.columns, singles, store.everything
-    columns.multiply(*given, coef.reshape(-1, LANES), by_row)
-    columns.correlate(*given, by_row, products.reshape(-1, LANES))
-    exact = Z.T @ Z @ coef
-    assert 1e-10 < np.abs(products - exact).max() / np.abs(exact).max() < 1e-6
+    X = np.c_[rng.normal(size=(700, 6)), rng.poisson(0.25, (700, n_words))]
+    start, end, expected = run_products(name, X, 0, [2, 5], 1, is_exact, rng)
+    assert least <= np.abs(end - expected).max() / np.abs(start).max() < most
+
+
+@pytest.mark.parametrize(("l1_ratio", "held"), [(0, []), (1, [1, 2, 10, 11, 19, 27])])
+def test_correlated_terms_that_may_shift_in_all_classes_need_few_products(l1_ratio, held):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 6)) + 3 * rng.normal(size=(700, 1))
+    start, _, end = run_products("multinomial", X, l1_ratio, held, 5, True, rng)
+    assert np.abs(end).max() < 3e-4 * np.abs(start).max()
 
 
 @pytest.mark.parametrize("unit", [1.0, 1e-30, 1e30])
@@ -273,13 +311,18 @@ def test_rounded_products_cost_no_digit_of_the_answer(l1_ratio, unit):
 
 
 def test_rounded_products_are_given_up_where_conjugate_gradients_are_slow(monkeypatch):
-    rng, asked, rounded = np.random.default_rng(0), [], ColumnStore.rounded
+    rng, asked, hessian = np.random.default_rng(0), [], RowState.hessian
     X, scores = words(rng)
     monkeypatch.setattr(newton, "_MOST_ROUNDED", 2)
-    monkeypatch.setattr(ColumnStore, "rounded", lambda *given: asked.append(1) or rounded(*given))
+
+    def watched(rows, chosen, is_exact):
+        asked.append(is_exact)
+        return hessian(rows, chosen, is_exact)
+
+    monkeypatch.setattr(RowState, "hessian", watched)
     problem = problem_of("logistic", X, 1.0 * (scores[:, 0] > scores[:, 1]), rng)
     paths = solve(problem, Regularizer(0, np.ones(X.shape[1])))
-    assert len(asked) == 1
+    assert asked.count(False) == 1
     assert max(path.gaps.max() for path in paths) <= problem.tol
 
 

@@ -25,6 +25,7 @@ _SMALL_ROWS, _SMALL_ENTRIES = 500, 50_000
 _FEW_TERMS = 40  # under squared loss, whose fits then cost next to nothing at any number of rows
 _SMALL_HESSIAN, _LIGHT = 128, 200_000  # coefficients or rows, and entries
 _LONG = 10  # rows a coefficient
+_MANY_OUTPUTS = 10  # from which a needless point costs more than all the calls that would avoid it
 _POINTS_A_DECADE = 2, 3  # of the coarse grid: for ridge, and for a penalty that selects terms
 _FINER = 4  # fine steps to a coarse one
 _STILL_FALLING = 1e-5  # relative, from one fine point to the next
@@ -117,6 +118,8 @@ def _descend(solver: Solver, grid: Floats, validate: Validate) -> tuple[Curve, b
     # On a large sparse table, each point past the least error costs as much as all before it.
     is_dear = design.has_random_access and not design.can_be_dense
     stretch = 1 if is_dear else 2 if design.has_random_access else 8
+    if design.has_random_access and solver.problem.loss.n_outputs >= _MANY_OUTPUTS:
+        stretch = 1
     if not is_dear and _has_cheap_points(solver):
         stretch = len(grid)
     done = max(int(np.count_nonzero(grid > entry)) + 1, 4, stretch)

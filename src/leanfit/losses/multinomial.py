@@ -59,18 +59,20 @@ def _evaluate(
 def _hessian_product(curvature: Floats, change: Floats, out: Floats) -> None:
     """Multiply by `diag(p) - p pᵀ`, with changes measured from that of any class above 1/2."""
     n_classes, n_rows = change.shape
-    origin, mean = np.zeros(n_rows), np.zeros(n_rows)
+    sums, zero = np.zeros((3, n_rows), out.dtype), out.dtype.type(0)
+    origin, mean, rest = sums[0], sums[1], sums[2]
     for k in range(n_classes):
         for i in range(n_rows):
-            value = change[k, i]
-            origin[i] += value if curvature[k, i] > 0.5 else 0.0
+            share, value = curvature[k, i], change[k, i]
+            origin[i] += value if share > 0.5 else zero
+            share = zero if share > 0.5 else share
+            mean[i] += share * value
+            rest[i] += share
+    for i in range(n_rows):
+        mean[i] -= rest[i] * origin[i]
     for k in range(n_classes):
         for i in range(n_rows):
-            out[k, i] = curvature[k, i] * (change[k, i] - origin[i])
-            mean[i] += out[k, i]
-    for k in range(n_classes):
-        for i in range(n_rows):
-            out[k, i] -= curvature[k, i] * mean[i]
+            out[k, i] = curvature[k, i] * (change[k, i] - origin[i] - mean[i])
 
 
 class Multinomial(Loss, frozen=True, tag="multinomial"):

@@ -6,18 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, Matrix, Singles, aligned_singles
+from leanfit.arrays import Floats, Ints, Matrix
 from leanfit.lanes import LANES
 from leanfit.problem.design import InMemory
 from leanfit.problem.kernels import columns as kernels
-from leanfit.problem.kernels.columns import Columns, Coordinates, Rounded
-from leanfit.simd import SINGLE_LANES
+from leanfit.problem.kernels.columns import Columns, Coordinates
+from leanfit.problem.kernels.rounded_columns import Rounded
 
 _TILE_LINES = 128  # rows × outputs, so that a loss finds a tile in the nearest cache
 _LEAST_TILE_ROWS = 16
 _SAMPLE_ROWS = 1_000
-_MANY_ENTRIES = 8  # compressed ones in a row, from which rounding the row repays itself
-EXACT = Rounded(np.zeros(0, np.float32), np.zeros((0, SINGLE_LANES), np.float32))
 
 
 class ColumnStore:
@@ -31,7 +29,7 @@ class ColumnStore:
         full, dense_terms, rest, sparse_terms = _parts(design)
         n_rows, n_terms, n_dense = design.n_rows, design.n_terms, len(dense_terms)
         self.n_rows, self.n_outputs, self.width = n_rows, n_outputs, 1 + n_terms
-        self._height = max(_LEAST_TILE_ROWS, _TILE_LINES // n_outputs // 4 * 4)
+        self._height = max(_LEAST_TILE_ROWS, _TILE_LINES // n_outputs // 8 * 8)
         self._n_tiles = -(-n_rows // self._height)
 
         # A mean that dwarfs a column's variation would cancel every digit of its products.
@@ -67,7 +65,10 @@ class ColumnStore:
         ends = np.searchsorted(coordinates, edges[:-1] + self.columns.dense.shape[1])
         columns = (coordinates % self.width).astype(np.uint32)
         firsts = np.searchsorted(coordinates, edges)
-        return Coordinates(columns, firsts.astype(np.uint64), ends.astype(np.uint64))
+        has_compressed = bool((ends < firsts[1:]).any())
+        return Coordinates(
+            columns, firsts.astype(np.uint64), ends.astype(np.uint64), has_compressed
+        )
 
     def leading(self, count: int, rows: slice) -> Floats:
         """Return some rows of the first columns, as an array."""
@@ -87,30 +88,39 @@ class ColumnStore:
 
     def zeros(self) -> Floats:
         """Return room for a value in each row, output and lane."""
-        return np.zeros((self._n_tiles, self.n_outputs, self._height * LANES))
+        size = self._n_tiles * self.n_outputs * self._height * LANES
+        raw = np.zeros(size + 8)
+        start = -raw.ctypes.data // 8 % 8  # so that the loss's vector loads straddle no cache line
+        return raw[start : start + size].reshape(self._n_tiles, self.n_outputs, -1)
 
     def multiply(self, chosen: Coordinates, coef: Floats, out: Floats) -> None:
-        kernels.multiply(self.columns, EXACT, chosen, coef, out)
+        kernels.multiply(self.columns, chosen, coef, out)
 
-    def correlate(self, chosen: Coordinates, by_row: Floats, squared: bool = False) -> Floats:
-        """Return the products of the chosen columns, or of their squares, with values by row."""
-        out = np.empty((len(chosen.columns), LANES))
-        kernels.correlate(self._squares if squared else self.columns, EXACT, chosen, by_row, out)
+    def correlate(
+        self,
+        chosen: Coordinates,
+        by_row: Floats,
+        weights: Floats,
+        scratch: Floats,
+        squared: tuple[bool, bool] = (False, False),
+    ) -> Floats:
+        """Return the weighted products of the chosen columns with values by row.
+
+        `squared` says whether the columns are squared first, and whether the values are.
+        """
+        out = np.zeros((len(chosen.columns), LANES))
+        matrix = self._squares if squared[0] else self.columns
+        kernels.correlate(matrix, chosen, by_row, weights, squared[1], scratch, out)
         return out
 
-    def rounded(self, chosen: Coordinates) -> Rounded:
-        """Return the means to multiply these columns in single precision, if that pays."""
-        n_lines = self._n_tiles * self.n_outputs * self._height
-        n_dense = int((chosen.dense_ends - chosen.firsts[:-1]).sum())
-        n_entries = self.counts.take(chosen.columns).sum() - n_dense * self.n_rows
-        if n_entries < _MANY_ENTRIES * n_lines or self._singles is None:
-            return EXACT
-        return Rounded(self._singles, aligned_singles(n_lines, SINGLE_LANES))
-
     @cached_property
-    def _singles(self) -> Singles | None:
-        sizes = (self.sizes / np.maximum(self.counts, 1))[self.columns.dense.shape[1] :]
-        return self.columns.values.astype(np.float32) if is_tame(sizes[sizes > 0]) else None
+    def rounded(self) -> Rounded | None:
+        """The columns in single precision, if their products stay in its range."""
+        sizes, dense = self.sizes / np.maximum(self.counts, 1), self.columns.dense
+        if not is_tame(sizes[sizes > 0]):
+            return None
+        eights = dense.reshape(-1, 2, *dense.shape[1:]).swapaxes(1, 2).astype(np.float32, order="C")
+        return Rounded(eights.reshape(len(eights), -1, 8), self.columns.values.astype(np.float32))
 
     @cached_property
     def _squares(self) -> Columns:

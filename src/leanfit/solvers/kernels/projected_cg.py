@@ -7,9 +7,8 @@ import numpy as np
 from leanfit.arrays import Flags, Floats
 from leanfit.compiler import kernel
 from leanfit.lanes import load, zeros
-from leanfit.problem.kernels.columns import Columns, Coordinates, Rounded, correlate, multiply
 from leanfit.simd import Line, any_lane, greater, lesser, store, where
-from leanfit.solvers.kernels.lane_loss import Targets, multiply_by_hessian
+from leanfit.solvers.kernels.lane_hessian import Hessian, multiply
 from leanfit.solvers.kernels.preconditioner import Preconditioner, precondition
 from leanfit.solvers.kernels.separable import Separable, penalty_gap, steepest
 
@@ -17,17 +16,6 @@ _FORCING = 0.1  # of the gain so far: the decrement that ends a step which canno
 _PROPORTION = 0.2  # of the decrement inside: what those on an edge must promise, to leave it
 _UNSETTLED = 10  # products, in which the face changes too often to restart for that
 _AMPLE = 1e-6  # of its goal: the decrement below which a lane waits for the others
-
-
-class Hessian(NamedTuple):
-    """The loss's Hessian in a working set, as what it takes to multiply by it."""
-
-    matrix: Columns
-    singles: Rounded
-    chosen: Coordinates
-    targets: Targets
-    curvature: Floats
-    by_row: Floats  # scratch
 
 
 class Goal(NamedTuple):
@@ -111,9 +99,7 @@ def minimize(
         kept, last_face = kept if count <= _UNSETTLED else where(face == last_face, kept, 0), face
         kept = where(kept * along > -0.5 * energy, kept, 0)  # else it would hardly descend
         fall, room = _trial_step(penalty, coef, descent, scaled, length, kept, step, edge)
-        multiply(hessian.matrix, hessian.singles, hessian.chosen, step, hessian.by_row)
-        multiply_by_hessian(hessian.targets, hessian.curvature, hessian.by_row)
-        correlate(hessian.matrix, hessian.singles, hessian.chosen, hessian.by_row, product)
+        multiply(hessian, step, product)
         curvature = zeros()
         for at in range(len(coef)):
             move = load(step, at)

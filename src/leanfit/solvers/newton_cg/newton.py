@@ -7,8 +7,9 @@ import numpy as np
 from leanfit.arrays import Floats, Ints
 from leanfit.lanes import LANES
 from leanfit.solvers.kernels import projected_cg
+from leanfit.solvers.kernels.lane_hessian import Hessian
 from leanfit.solvers.kernels.preconditioner import Preconditioner
-from leanfit.solvers.kernels.projected_cg import Goal, Hessian
+from leanfit.solvers.kernels.projected_cg import Goal
 from leanfit.solvers.kernels.separable import Separable, penalty_gap, penalty_value
 from leanfit.solvers.newton_cg.objective import Objective, Point, regrouped
 from leanfit.solvers.newton_cg.preconditioner import CurvatureSums, LeadingColumns
@@ -24,7 +25,7 @@ _NEARLY = 0.98  # the KKT ratio that earns a place when the working set is revis
 _SETTLED = 0.1  # a move of the predictor that hardly changes a row's curvature
 _EARLY_STEPS = 2  # after which the working set only grows, so that it cannot cycle
 _REVISION_STEPS = 3  # from one look at the whole gradient to the next, after those
-_CAUTION = 30  # on a model's expected error, since a close solve of a poor model is wasted
+_CAUTION = 3  # on a model's expected error, since a close solve of a poor model is wasted
 
 
 class Newton:
@@ -36,7 +37,7 @@ class Newton:
         self._is_quadratic, self._is_smooth = loss.is_quadratic, loss.is_self_concordant
         self._shrink_cost = 0.0 if self._is_smooth else float(LANES)
         self._nonlinearity = 0.0 if self._is_quadratic else 1.0
-        self._screen = Screen(objective)
+        self._screen = Screen(objective, rows)
         self._sums: CurvatureSums | None = None
         self._age, self._most_products = 0, _MOST_PRODUCTS
         self._is_ill_conditioned = False
@@ -125,7 +126,7 @@ class Newton:
         objective, rows, (_, chosen, penalty, free) = self._objective, self._rows, self._working
         is_old = self._age >= _STALE and not self._is_quadratic
         if self._sums is None or (is_old and self._sums.is_outdated(rows.curvature)):
-            self._sums = CurvatureSums(objective, self._leading, rows.curvature)
+            self._sums = CurvatureSums(objective, self._leading, rows)
             self._age, self._preconditioner = 0, None
         if self._preconditioner is None:
             self._preconditioner = self._sums.preconditioner(self._working, self._alphas)
@@ -137,23 +138,27 @@ class Newton:
         is_exact = self._is_ill_conditioned or strictness < 1 or not self._alphas.all()
         hessian, before = rows.hessian(chosen, is_exact), self._products
         budget = self._most_products - before
-        budget = min(budget, _MOST_ROUNDED) if len(hessian.singles.values) else budget
+        budget = budget if hessian.is_exact else min(budget, _MOST_ROUNDED)
         goal = Goal(wanted, wanted / 2, null, self._nonlinearity / null, self._shrink_cost, budget)
         target, model = self._coef.copy(), (hessian, self._preconditioner, penalty)
         step, gain = self._solve_model(model, goal, target, neg_gradient)
         self._is_ill_conditioned |= self._products - before >= _MOST_ROUNDED
 
-        rows.aim(chosen, step)
-        self._search_line(step, target)
-        error = 0.0 if self._is_quadratic else rows.divergence(ONES, 1 / null)
+        part, scale = penalty_gap(penalty, target, neg_gradient)
+        expected = part + (1 - scale) * (1 - scale + self._shrink_cost) * null
+        # The dual is wanted only if the step may be certified, be idle, or use up the products.
+        may_end = self._products >= self._most_products or bool(
+            (np.min([expected, gain, self._value - gain], axis=0) <= self._wanted).all()
+        )
+        error = self._search_line(step, target, may_end)
+        error = 0.0 if self._is_quadratic else error
         if error > 1e-3 * (self._wanted / null).max():
             gained = (gain / null).max()
             self._nonlinearity = _CAUTION * min(error, 1) / max(gained**2, 1e-16)
         if not self._is_smooth:  # its curvature may jump in one step
             self._age = _STALE
-        part, scale = penalty_gap(penalty, self._coef, neg_gradient)
-        expected = part + (error + (1 - scale) * (1 - scale + self._shrink_cost)) * null
-        return bool((np.minimum(expected, self._value) <= self._wanted).all())
+        expected += error * null
+        return may_end and bool((np.minimum(expected, self._value) <= self._wanted).all())
 
     def _solve_model(
         self,
@@ -169,18 +174,24 @@ class Newton:
         self._products, self._age = self._products + count, self._age + count + 1
         return step, gain
 
-    def _search_line(self, step: Floats, target: Floats) -> None:
-        """Shorten each lane's step until its objective does not rise."""
+    def _search_line(self, step: Floats, target: Floats, may_end: bool) -> float:
+        """Shorten each lane's step until its objective does not rise. Return the divergence."""
+        rows, chosen = self._rows, self._working.chosen
         most = self._value * (1 + 1e-12) + 1e-15 * self._objective.null
         start, length = self._coef, np.ones(LANES)
-        for count in range(_MOST_BACKTRACKS + 1):
-            coef = np.where(length == 1, target, start + length * step) if count else target
-            self._accept(coef, self._rows.go(length))
+        loss, divergence = rows.step(chosen, step, may_end)
+        self._accept(target, loss)
+        for count in range(_MOST_BACKTRACKS):
             is_worse = ~(self._value <= most)
             if not is_worse.any():
                 break
             length[is_worse] *= 0.4 if count < _MOST_BACKTRACKS - 1 else 0
+            coef = np.where(length == 1, target, start + length * step)
+            self._accept(coef, rows.step_instead(chosen, length * step))
             self._age = _STALE
+        if may_end and length.min() < 1:
+            return rows.divergence(ONES, 1 / self._objective.null)
+        return divergence
 
     def _certify(self, is_careful: bool) -> tuple[Floats, Floats]:
         """Return the duality gaps, and the KKT ratios. Violators join the working set.
@@ -189,46 +200,48 @@ class Newton:
         coordinates alone.
         """
         objective, rows, ratios = self._objective, self._rows, np.zeros(0)
-        rounding = self._project_dual()
+        rounding, divergence = self._project_dual()
         if self._is_screened:
             inside = self._working.coordinates
-            seen, products, ratios = self._screen.review(rows.weighted_dual(), self._alphas, inside)
+            seen, products, ratios = self._screen.review(self._alphas, inside)
             if np.count_nonzero(ratios > 1) > np.count_nonzero(ratios[inside] > 1):
                 self._admit(ratios, inside)
             neg_gradient = products.take(np.searchsorted(seen, self._working.coordinates), axis=0)
         else:
-            neg_gradient = rows.correlate_dual(self._working.chosen)
+            neg_gradient = rows.correlate(self._working.chosen, rows.dual)
         _, chosen, penalty, free = self._working
         noise = penalty.noise.copy()
         if is_careful:
             noise = np.maximum(noise, rows.rounding(chosen))
         noise[free] = rounding
         part, scale = penalty_gap(penalty._replace(noise=noise), self._coef, neg_gradient)
-        gaps = part + objective.null * rows.divergence(scale, 1 / objective.null)
+        # The divergence is convex in the dual, and is at most the loss where that is 0.
+        gaps = part + objective.null * divergence + (1 - scale) * self._loss
+        if not (gaps <= self._wanted).all() and (part <= self._wanted).all():
+            gaps = part + objective.null * rows.divergence(scale, 1 / objective.null)
         if is_careful and not (gaps <= self._wanted).all():
             gaps = part + np.array([rows.divergence(scale, lane) for lane in np.eye(LANES)])
         # No loss is negative, so 0 is a dual point too, whose gap is at most the objective.
         return np.fmin(np.where(scale > 0, gaps, np.inf), self._value), ratios
 
-    def _project_dual(self) -> Floats:
-        """Make the dual orthogonal to the free columns, by the Newton step in those alone.
+    def _project_dual(self) -> tuple[Floats, float]:
+        """Make the dual orthogonal to the free columns, by Newton steps in those alone.
 
-        This returns the rounding within which it has to be.
+        This returns the rounding within which it has to be, and its divergence.
         """
         objective, rows, places = self._objective, self._rows, self._working.free
         assert self._sums is not None
         free = objective.working_set(self._working.coordinates[places], self._alphas)
         rounding = np.maximum(rows.rounding(free.chosen), free.penalty.noise)
         free.penalty.noise[:] = rounding / 4
-        rows.confine_dual()
-        coef, neg_gradient = self._coef[places], rows.correlate_dual(free.chosen)
-        if (np.abs(neg_gradient) <= free.penalty.noise).all():
-            return rounding
         goal = Goal(self._wanted, np.inf * ONES, objective.null, 0 * ONES, 0.0, self._most_products)
         preconditioner = self._sums.preconditioner(free, self._alphas)
         model = rows.hessian(free.chosen, is_exact=True), preconditioner, free.penalty
-        step, _ = self._solve_model(model, goal, coef, neg_gradient)
-        if step.any():
-            rows.move_dual(free.chosen, step)
-            rows.confine_dual()
-        return rounding
+        neg_gradient = rows.correlate(free.chosen, rows.dual)
+        for _ in range(2):  # confining the dual may undo some of the first step
+            step, _ = self._solve_model(model, goal, self._coef[places], neg_gradient)
+            divergence = rows.move_dual(free.chosen, step)
+            neg_gradient = rows.correlate(free.chosen, rows.dual)
+            if (np.abs(neg_gradient) <= rounding).all() or self._products >= self._most_products:
+                break
+        return rounding, divergence

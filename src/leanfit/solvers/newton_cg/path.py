@@ -182,8 +182,8 @@ class _Group:
     def _extrapolate(self, known: list[float], level: float, coordinates: Ints) -> Floats:
         """Guess the coefficients from known points, with the nearest one's signs and zeros."""
         objective, nodes = self._objective, np.array(known) - level
-        is_straight = objective.has_l1 and objective.problem.loss.is_quadratic  # in alpha itself
-        blend = _blend(np.expm1(nodes) if is_straight else nodes)
+        # A lasso's path is nearly straight in alpha itself, and a ridge's is smoother in its log.
+        blend = _blend(np.expm1(nodes) if objective.has_l1 else nodes)
         coefs = [self._solved[each].coef_of(coordinates) for each in known[-len(blend) :]]
         guess = blend[-1] * coefs[-1]
         for share, coef in zip(blend[:-1], coefs[:-1], strict=True):

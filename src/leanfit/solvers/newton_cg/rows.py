@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from leanfit.arrays import Floats
+from leanfit.arrays import Floats, Singles, aligned_singles
 from leanfit.lanes import LANES
 from leanfit.losses.kernels import Fitted
-from leanfit.problem.column_store import EXACT, is_tame
+from leanfit.problem.column_store import is_tame
 from leanfit.problem.kernels.columns import Coordinates
+from leanfit.problem.kernels.rounded_columns import Rounded
+from leanfit.simd import SINGLE_LANES
 from leanfit.solvers.kernels import lane_loss
-from leanfit.solvers.kernels.projected_cg import Hessian
+from leanfit.solvers.kernels.lane_hessian import Hessian, RoundedHessian, single_product
 from leanfit.solvers.newton_cg.objective import Objective
 
 ONES = np.ones(LANES)
+_SAMPLED_TILES = 32
+_NOT_ROUNDED = Rounded(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.float32))
 _ROUNDING = 1e-14  # of a sum, over the root mean square of its parts
 
 
@@ -22,77 +28,96 @@ class RowState:
 
     def __init__(self, objective: Objective) -> None:
         self._store, self._targets = objective.store, objective.targets
-        loss = objective.problem.loss
+        loss, self._emphasis = objective.problem.loss, 1 / objective.null
         self._is_confined = loss.is_self_concordant and not loss.is_quadratic
         self._offset, zeros = objective.offset, objective.store.zeros
-        self._fitted = Fitted(zeros(), np.zeros(self._targets.y.shape), zeros(), zeros())
-        self._origin, self._change, self._dual = zeros(), zeros(), zeros()
-        self._may_round = is_tame(objective.null)
+        self._singles, self._origin = _rounded_hessian(objective), zeros()
+        fitted = Fitted(zeros(), np.zeros(self._targets.y.shape), zeros(), zeros())
+        self._state = lane_loss.State(fitted, self._singles.curvature, zeros(), zeros())
 
     @property
     def curvature(self) -> Floats:
-        return self._fitted.curvature
+        return self._state.fitted.curvature
+
+    @property
+    def dual(self) -> Floats:
+        return self._state.dual
 
     def hessian(self, chosen: Coordinates, is_exact: bool) -> Hessian:
-        singles = self._store.rounded(chosen) if self._may_round and not is_exact else EXACT
-        matrix = self._store.columns, singles, chosen
-        return Hessian(*matrix, self._targets, self.curvature, self._change)
+        given = self._store.columns, chosen, self._targets, self.curvature, self._state.change
+        return Hessian(*given, self._singles, is_exact or not len(self._singles.curvature))
 
     def start_at(self, chosen: Coordinates, coef: Floats) -> Floats:
         """Go to some coefficients, and return the loss there."""
-        self._store.multiply(chosen, coef, self._change)
-        return lane_loss.evaluate(self._targets, self._offset, self._change, ONES, self._fitted)
+        return self._move(chosen, coef, self._offset)[0]
 
-    def aim(self, chosen: Coordinates, step: Floats) -> None:
-        """Begin a line search, and make the dual the residual that the whole step expects."""
-        self._store.multiply(chosen, step, self._change)
-        self._linearize(self._fitted.residual, self._dual)
-        spare, self._origin = self._origin, self._fitted.predictor
-        self._fitted = self._fitted._replace(predictor=spare)
+    def step(self, chosen: Coordinates, step: Floats, may_end: bool) -> tuple[Floats, float]:
+        """Take a step, and make the dual the residual that it expected.
 
-    def go(self, length: Floats) -> Floats:
-        """Go to a share of the step that was aimed, and return the loss there."""
-        return lane_loss.evaluate(self._targets, self._origin, self._change, length, self._fitted)
+        This returns the loss, and the dual's divergence as the lanes' sum of relative gaps. Unless
+        the step `may_end` the solve, only a sample of the dual is made, to estimate that.
+        """
+        fitted = self._state.fitted
+        self._state = self._state._replace(fitted=fitted._replace(predictor=self._origin))
+        self._origin = fitted.predictor
+        stride = 1 if may_end else 1 + len(self._origin) // _SAMPLED_TILES
+        return self._move(chosen, step, self._origin, stride)
+
+    def step_instead(self, chosen: Coordinates, step: Floats) -> Floats:
+        """Take another step in place of the last, keep the dual, and return the loss."""
+        return self._move(chosen, step, self._origin)[0]
 
     def largest_move(self) -> float:
-        """Return the most that `go` moved any row's predictor, until the dual is next moved."""
-        return float(np.abs(self._fitted.predictor - self._origin).max())
+        """Return the most that the last step moved any row's predictor."""
+        return float(np.abs(self._state.fitted.predictor - self._origin).max())
 
-    def move_dual(self, chosen: Coordinates, step: Floats) -> None:
-        """Change the dual as a step would change the residual, to first order."""
-        self._store.multiply(chosen, step, self._change)
-        self._linearize(self._dual, self._origin)
-        self._dual, self._origin = self._origin, self._dual
+    def move_dual(self, chosen: Coordinates, step: Floats) -> float:
+        """Change the dual as a step would the residual, and keep it where the conjugate is finite.
 
-    def confine_dual(self) -> None:
-        if self._is_confined:
-            lane_loss.confine(self._fitted, self._dual)
+        This returns its divergence, as `step` does.
+        """
+        given = self._store.columns, chosen, step, self._targets, self._state
+        return lane_loss.move_dual(*given, self._is_confined, self._emphasis)
 
     def rounding(self, chosen: Coordinates) -> Floats:
         """Return what rounding may add to the products of some columns with the dual."""
-        np.square(self._fitted.residual, out=self._change)
-        self._change *= self._targets.sample_weight[:, None]
-        return _ROUNDING * np.sqrt(self._store.correlate(chosen, self._change, squared=True))
+        squares = self.correlate(chosen, self._state.fitted.residual, squared=(True, True))
+        return _ROUNDING * np.sqrt(squares)
 
     def neg_gradient(self, chosen: Coordinates) -> Floats:
-        return self._correlate(chosen, self._fitted.residual)
+        return self.correlate(chosen, self._state.fitted.residual)
 
-    def correlate_dual(self, chosen: Coordinates) -> Floats:
-        return self._correlate(chosen, self._dual)
-
-    def weighted_dual(self) -> Floats:
-        """Return the dual times the rows' weights, in an array that the next call reuses."""
-        return self._weighted(self._dual)
+    def correlate(
+        self, chosen: Coordinates, by_row: Floats, squared: tuple[bool, bool] = (False, False)
+    ) -> Floats:
+        """Return each lane's weighted mean of some columns times values by row."""
+        weights = self._targets.sample_weight
+        return self._store.correlate(chosen, by_row, weights, self._state.change, squared)
 
     def divergence(self, scale: Floats, emphasis: Floats) -> float:
         """Bound the loss's part of the gap at the scaled dual, as a weighted sum over the lanes."""
-        return lane_loss.divergence(self._targets, self._fitted, self._dual, scale, emphasis)
+        return lane_loss.total_divergence(self._targets, self._state, scale, emphasis)
 
-    def _linearize(self, residual: Floats, out: Floats) -> None:
-        lane_loss.linearize(self._targets.loss, residual, self.curvature, self._change, out)
+    def _move(
+        self, chosen: Coordinates, step: Floats, origin: Floats, stride: int = 0
+    ) -> tuple[Floats, float]:
+        given = self._store.columns, chosen, step, origin, self._targets, self._state
+        return lane_loss.move(*given, stride * self._emphasis, stride)
 
-    def _correlate(self, chosen: Coordinates, by_row: Floats) -> Floats:
-        return self._store.correlate(chosen, self._weighted(by_row))
 
-    def _weighted(self, by_row: Floats) -> Floats:
-        return np.multiply(by_row, self._targets.sample_weight[:, None], out=self._change)
+def _rounded_hessian(objective: Objective) -> RoundedHessian:
+    """Make the arrays for products in single precision, with no tiles if that lacks the range."""
+    store, weights = objective.store, objective.targets.sample_weight
+    matrix = store.rounded if is_tame(objective.null) else None
+    n_tiles, height = 0 if matrix is None else len(weights), weights.shape[1] // LANES
+
+    def by_row(*shape: int) -> Singles:
+        lines = aligned_singles(math.prod(shape) * height, SINGLE_LANES)
+        return lines.reshape(*shape, height * SINGLE_LANES)
+
+    rounded = by_row(len(weights))
+    lines = rounded.reshape(-1, SINGLE_LANES)
+    lines[:, :LANES], lines[:, LANES:] = weights.reshape(-1, LANES), 0
+    scratch = by_row(n_tiles, store.n_outputs), by_row(store.n_outputs)
+    given = single_product(objective.problem.loss), rounded, by_row(n_tiles, store.n_outputs)
+    return RoundedHessian(matrix or _NOT_ROUNDED, *given, *scratch)
