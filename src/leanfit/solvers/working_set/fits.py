@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import numpy as np
 
 from leanfit.arrays import Floats, Ints
@@ -21,7 +19,6 @@ from leanfit.threads import raise_if_stopped, stop_flag
 NULL_ALPHA = 1e100  # leaves only the free terms
 _FEW_TERMS = 300  # so few are all checked in double precision
 _FEW_ROWS = 500  # on more, it is too dear to take a tiny problem's folds to the last digit
-_MOST_KEPT = 3e7  # numbers, in all the fits' Hessians and factors
 _NO_COLUMNS = np.empty((0, 0), np.float32)
 
 
@@ -61,12 +58,7 @@ class Fits:
             self._offset += self.base[:, :, None]
         self._weights = list(map(problem.row_weights, range(problem.n_fits)))
         nothing = np.empty((0, 0)), np.empty((0, 0)), np.empty((0, design.n_rows))
-        self._no_room = newton.Room(*nothing, np.empty(0, int))
-        self.rooms = [self._no_room] * problem.n_fits
-        # A room that never grows and carries nothing over may serve any fit, and so stay cached.
-        is_narrow = problem.loss.n_outputs * (1 + problem.n_terms) <= newton.LEAST_ROOM
-        self._shares_rooms = is_narrow and not problem.loss.is_quadratic
-        self._spare_rooms: list[newton.Room] = []
+        self.no_room = newton.Room(*nothing, np.empty(0, int))
 
     def working_sets(self, fits: slice, members: Ints) -> list[tuple[Coarse, Terms]]:
         """Return the same stored terms, after the intercept, in each of some fits."""
@@ -96,25 +88,23 @@ class Fits:
         return compiled(self.problem.loss, move)
 
     def follow(
-        self, fit: int, working_set: tuple[Coarse, Terms], loss: CompiledLoss, segment: Segment
-    ) -> None:
-        """Solve one fit along a segment."""
+        self,
+        fit: int,
+        working_set: tuple[Coarse, Terms],
+        loss: CompiledLoss,
+        segment: Segment,
+        room: newton.Room,
+    ) -> newton.Room:
+        """Solve one fit along a segment, and return the room that it has grown."""
         problem, targets = self.problem, Targets(self._y[fit], self._weights[fit], loss)
         # Without a penalty, only a tight fit shows whether the classes are separable.
         share = 1e-6 if segment.alphas[-1] == 0 else 1e-2 if fit == FINAL else 1
         is_exact = problem.is_tiny and (fit == FINAL or problem.design.n_rows <= _FEW_ROWS)
         tol = problem.tol * (1e-12 if is_exact else share)
         given = self.store.columns, *working_set, targets, self._offset[fit], segment
-        room = self.rooms[fit]
-        with suppress(IndexError):
-            room = self._spare_rooms.pop()
         room = newton.follow_path(*given, room, self.null[fit], tol, stop_flag())
         raise_if_stopped()
-        size = room.hessian.size + room.factor.size + room.scaled.size
-        if self._shares_rooms:
-            self._spare_rooms.append(room)
-        else:
-            self.rooms[fit] = room if problem.n_fits * size <= _MOST_KEPT else self._no_room
+        return room
 
     def steps(self, last: Floats, entry: Floats, wanted: Floats) -> tuple[Floats, Ints]:
         """Return fits × alphas, with steps added where the wanted lie far apart, and their places.

@@ -15,6 +15,7 @@ from leanfit.solvers.working_set.fits import NULL_ALPHA, Fits
 _BLOCK_POINTS = 10
 _BLOCK_RANGE = 0.6  # the least share of a block's first alpha that its last may be
 _WATCHED = 0.86  # of its bound: the guessed gradient that earns a term a place in the working set
+_MOST_KEPT = 3e7  # numbers, in all the fits' Hessians and factors
 
 
 class Follower:
@@ -27,6 +28,7 @@ class Follower:
         bounds = np.where(fits.is_live[fit], fits.l1[fit] / fits.unit[fit], 0)
         self.check = SegmentCheck(fits.screen, bounds)
         self.members: Ints = self._free
+        self._room = fits.no_room
         self._segment = self._empty_segment(np.full(2, NULL_ALPHA))
 
     def aim(self, wanted: Floats, starts: WarmStarts) -> None:
@@ -72,7 +74,9 @@ class Follower:
         coef[:2], duals[:2] = known.coef, known.duals
         self._segment = Segment(alphas, coef, known.neg_gradients, duals, np.empty(len(alphas)))
         [working_set] = self._fits.working_sets(slice(fit, fit + 1), self.members)
-        self._fits.follow(fit, working_set, loss, self._segment)
+        room = self._fits.follow(fit, working_set, loss, self._segment, self._room)
+        is_small = self._fits.problem.n_fits * sum(part.size for part in room) <= _MOST_KEPT
+        self._room = room if is_small else self._fits.no_room
         self.check.place_knots(block, duals[2:])
 
     def review(self, gradients: Singles) -> None:
@@ -101,10 +105,10 @@ class Follower:
 
     def _enrol(self, members: Ints) -> None:
         """Change the working set, and keep the Hessian of the terms that stay."""
-        places, room = np.full(self._fits.problem.n_terms, -1), self._fits.rooms[self._fit]
+        places, room = np.full(self._fits.problem.n_terms, -1), self._room
         places[members] = np.arange(1, 1 + len(members))
         renumbered = np.concatenate([[0], places[self.members], [-1]])[room.modelled]
-        self._fits.rooms[self._fit], self.members = room._replace(modelled=renumbered), members
+        self._room, self.members = room._replace(modelled=renumbered), members
 
     def path(self) -> Path:
         path = join_points(self._pieces)

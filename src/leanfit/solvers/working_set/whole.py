@@ -59,13 +59,15 @@ class Whole:
         fits, alphas = self._fits, np.empty((len(block), 2 + block.shape[1]))
         coef, gaps = np.empty(alphas.shape + self._coef.shape[2:]), np.empty(alphas.shape)
         alphas[:, :2], alphas[:, 2:], coef[:, :2] = self._alphas, block, self._coef
-        parts = alphas, coef, self._neg_gradients, self._duals, gaps
         loss = fits.loss_down_to(block[:, -1].min())
-        parallel_map(
-            lambda fit: fits.follow(fit, self._sets[fit], loss, Segment(*[a[fit] for a in parts])),
-            range(len(block)),
-            20.0 * block.size * fits.problem.design.n_rows * coef.shape[3],
-        )
+
+        def follow(fit: int) -> None:
+            own = alphas[fit], coef[fit], self._neg_gradients[fit], self._duals[fit], gaps[fit]
+            # A Hessian is made anew quicker than each fit maps the memory to keep its own.
+            fits.follow(fit, self._sets[fit], loss, Segment(*own), fits.no_room)
+
+        work = 20.0 * block.size * fits.problem.design.n_rows * coef.shape[3]
+        parallel_map(follow, range(len(block)), work)
         self._alphas, self._coef[:] = alphas[:, -2:], coef[:, -2:]
         return alphas, coef, gaps
 
