@@ -206,8 +206,10 @@ def _pandas_column(name: str, series: Any) -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         return typed_column(name, series.to_numpy())
     is_category = isinstance(dtype, pandas.CategoricalDtype)
-    if isinstance(dtype, pandas.StringDtype) or (is_category and not dtype.ordered):
-        codes, distinct = series.array.factorize()
+    is_object = isinstance(dtype, np.dtype) and dtype.kind == "O"
+    is_text = is_object and pandas.api.types.infer_dtype(series) == "string"
+    if is_text or isinstance(dtype, pandas.StringDtype) or (is_category and not dtype.ordered):
+        codes, distinct = pandas.factorize(series.values)
         return coded_column(name, distinct.tolist(), codes, is_category)
     import narwhals as nw
 

@@ -268,19 +268,28 @@ def stored(terms: SplitTerms, is_for_moments: bool) -> Matrix:
 
 
 def _predict(path: Path, X: Matrix) -> Floats:
-    """Act as `path.predict`, but spare BLAS's copy of a long run that meets few vectors."""
-    is_plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.c_contiguous
-    is_few = 1 < path.intercepts.size <= _FEW_VECTORS and 2 * len(path.columns) > X.shape[1] >= 32
-    if not (is_plain and is_few and X.size > _FEW_ENTRIES):
+    """Act as `path.predict`, but through `times_rows` where that is quicker."""
+    if not (2 * len(path.columns) > X.shape[1] and _meets_few(X, path.intercepts.size)):
         return path.predict(X)
-    from leanfit.blas import multiply_few  # the shell checks its outputs before it loads Numba
-
-    out = np.empty((path.intercepts.size, len(X)))
-    multiply_few(
-        np.array(path.coefs(X.shape[1]).reshape(len(out), -1), order="C"), read_only(X), 0, out
-    )
+    out = times_rows(path.coefs(X.shape[1]).reshape(path.intercepts.size, -1), X)
     out += path.intercepts.reshape(-1, 1)
     return out.reshape(*path.intercepts.shape, -1)
+
+
+def times_rows(vectors: Floats, X: Floats) -> Floats:
+    """Return `vectors @ X.T`, but spare BLAS's copy of a large array that meets few vectors."""
+    if not _meets_few(X, len(vectors)):
+        return vectors @ X.T
+    from leanfit.blas import multiply_few  # the shell checks its outputs before it loads Numba
+
+    out = np.empty((len(vectors), len(X)))
+    multiply_few(np.array(vectors, order="C"), read_only(X), 0, out)
+    return out
+
+
+def _meets_few(X: Matrix, n_vectors: int) -> bool:
+    is_plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.c_contiguous
+    return is_plain and 1 < n_vectors <= _FEW_VECTORS and X.shape[1] >= 32 and X.size > _FEW_ENTRIES
 
 
 def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> Any:

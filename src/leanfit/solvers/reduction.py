@@ -45,7 +45,8 @@ class Reduction:
         size, terms = len(self._spectrum.variances), self._spectrum.terms
         moves = (path.coefs(size) - self._start).reshape(path.intercepts.size, size)
         coef = self._spectrum.lift(moves).reshape(*path.intercepts.shape, len(terms))
-        coef += self._toward
+        if self._toward.any():
+            coef += self._toward
         intercepts = path.intercepts - coef @ self._centre
         return Path(path.alphas, terms, coef, intercepts, path.gaps)
 

@@ -12,7 +12,7 @@ from scipy import linalg
 
 from leanfit.arrays import Flags, Floats, Ints
 from leanfit.losses import Loss
-from leanfit.problem.design import Rows, dense
+from leanfit.problem.design import Rows, dense, times_rows
 from leanfit.problem.moments import moment_targets
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
@@ -205,11 +205,13 @@ def _from_kernel(problem: Problem, regularizer: Regularizer, fit: int, terms: In
         return coef
 
     def correlate(coef: Floats) -> Floats:
-        of_terms = coef[:, : len(terms)]
+        of_terms, of_aims = coef[:, : len(terms)], coef[:, len(terms) :] @ of_targets
+        if len(coef) == 1 and not of_terms.any():
+            return of_aims
         if len(terms) < problem.n_terms:
             of_terms = np.zeros((len(coef), problem.n_terms))
             of_terms[:, terms] = coef[:, : len(terms)]
-        return (X @ of_terms.T)[seen].T @ by_row[seen] + coef[:, len(terms) :] @ of_targets
+        return times_rows(of_terms, X)[:, seen] @ by_row[seen] + of_aims
 
     return Spectrum(
         terms,

@@ -32,7 +32,6 @@ from leanfit.solvers.kernels.steps import (
     weigh,
 )
 
-LEAST_ROOM = 64  # coordinates
 _MOST_STEPS = 200
 _FEW_COORDINATES = 64  # BLAS would take longer to copy so few than to multiply them
 _NEARLY = 0.97  # of its bound: a guessed gradient that earns a place in the quadratic model
@@ -126,7 +125,7 @@ def follow_path(
                 modelled, exact, is_factored, drift = 0, 0, False, np.inf
             size = chosen[-1]
             if size > len(scaled):
-                room = _enlarged(room, modelled, min(coef.size, 2 * size + LEAST_ROOM))
+                room = _enlarged(room, modelled, min(coef.size, 2 * size + 64))
                 (model, state), scaled, exact, is_factored = _model_in(room), room.scaled, 0, False
             if size > modelled and n_outputs > 1:
                 _fill_by_output(
