@@ -80,7 +80,7 @@ class Regularizer:
         lower, upper = self.bounds
         return (lower > 0) | (upper < 0) | (self.matrix is not None or self.toward is not None)
 
-    @cached_property
+    @property
     def bounds(self) -> tuple[Floats, Floats]:
         if self.lower is None or self.upper is None:
             return np.full(len(self.factors), -np.inf), np.full(len(self.factors), np.inf)
