@@ -21,11 +21,17 @@ def blas_threads():
 
 @pytest.fixture
 def usual():
+    """Give BLAS threads, which the other tests go without, and return the libraries' counts."""
     with cores(1):  # loads both of the libraries
+        pass
+    limits = threadpool_limits(2)
+    with threadpool_limits(None):  # which lets another thread set a limit
         pass
     if (counts := blas_threads()) == {1}:
         pytest.skip("BLAS has one thread in any case")
-    return counts
+    yield counts
+    with limits:  # whose end restores the counts
+        pass
 
 
 def test_overlapping_fits_leave_blas_as_it_was(usual):
