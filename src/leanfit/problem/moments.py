@@ -51,7 +51,8 @@ class Moments:
 
     def means_and_variances(self, copies: Floats) -> tuple[Floats, Floats]:
         """Return the means and variances for each row of `copies`, from a diagonal."""
-        means, variances = np.zeros((2, len(copies), self.mean.shape[1]))
+        shape = len(copies), self.mean.shape[1]
+        means, variances = np.zeros(shape), np.zeros(shape)  # apart, since only one may be kept
         kernels.pool_variances(
             copies, self.weight, self.origin, self.mean, self.scatter, means, variances
         )
