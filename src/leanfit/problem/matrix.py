@@ -14,6 +14,7 @@ from leanfit.arrays import Floats, Ints, Matrix, read_only
 _MOSTLY_ZERO = 0.3  # the share of non-zeros up to which a column of an array is compressed
 _SAMPLE_ROWS = 200
 _MOST_COPIED = 2e7  # entries of an array
+_MOST_TURNED = 1e6  # entries of an array that is copied into row order
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,11 @@ class SplitMatrix:
             first += len(terms)
         terms = np.concatenate([np.arange(0), *(terms for _, terms in categories)])
         indices = codes[codes >= 0].view(np.uint32)
-        return cls(dense, dense_terms, terms, counts.cumsum(), indices, np.zeros(0))
+        return cls(_by_row(dense), dense_terms, terms, counts.cumsum(), indices, np.zeros(0))
 
     @classmethod
     def of(cls, X: Matrix) -> SplitMatrix:
-        """Split any matrix by how full its columns are. A full array is not copied."""
+        """Split any matrix by how full its columns are. A large full array is not copied."""
         if isinstance(X, SplitMatrix):
             return X
         n_rows, terms = X.shape[0], np.arange(X.shape[1])
@@ -53,7 +54,7 @@ class SplitMatrix:
             is_dense = (X[:: max(1, n_rows // _SAMPLE_ROWS)] != 0).mean(axis=0) > _MOSTLY_ZERO
             if X.size > _MOST_COPIED or 4 * (~is_dense).sum() <= max(len(terms), 16):
                 no_entries = np.zeros(0, np.uint64), np.zeros(0, np.uint32), np.zeros(0)
-                return cls(X, terms, terms[:0], *no_entries)
+                return cls(_by_row(X), terms, terms[:0], *no_entries)
         else:
             # Only a column that is over half full can have a mean that dwarfs its variation.
             X = X.copy().tocsr()  # SciPy tidies a matrix in place
@@ -148,3 +149,8 @@ class SplitMatrix:
         out[:, self.dense_terms] = self.dense
         out[entries.row, self.sparse_terms[entries.col]] = entries.data
         return out
+
+
+def _by_row(X: Matrix) -> Matrix:
+    """Return a small array in row order, since the kernels compile anew for any other."""
+    return np.ascontiguousarray(X) if X.size <= _MOST_TURNED else X

@@ -51,7 +51,7 @@ class Moments:
 
     def means_and_variances(self, copies: Floats) -> tuple[Floats, Floats]:
         """Return the means and variances for each row of `copies`, from a diagonal."""
-        shape = len(copies), self.mean.shape[1]
+        copies, shape = np.ascontiguousarray(copies), (len(copies), self.mean.shape[1])
         means, variances = np.zeros(shape), np.zeros(shape)  # apart, since only one may be kept
         kernels.pool_variances(
             copies, self.weight, self.origin, self.mean, self.scatter, means, variances
@@ -73,6 +73,7 @@ class Moments:
 
     def covariances(self, sets: Floats, units: Floats | None = None) -> Floats:
         """Return the `covariance` of each row of `sets`, with the columns times its `units`."""
+        sets = np.ascontiguousarray(sets)
         by_set = np.empty((len(sets), 0)) if units is None else units
         out = np.empty((len(sets), *self.scatter.shape[1:]))
         blocks = self.weight, self.origin, self.mean, self.scatter

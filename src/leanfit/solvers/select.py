@@ -103,7 +103,7 @@ class Solver:
             own = self if is_penalized else Solver(self.problem, self.spectra.regularizer)
             by_output = self.problem.design.each(lambda one: one.solve(alphas), own.outputs)
             return [join_outputs(paths) for paths in zip(*by_output, strict=True)]
-        paths = self._method(is_penalized).solve(np.ascontiguousarray(alphas))
+        paths = self._method(is_penalized).solve(np.array(alphas, order="C"))
         paths = list(map(self.regularizer.snapped, checked(self.problem, self.regularizer, paths)))
         return list(map(self._balanced, paths)) if self.problem.loss.is_shift_invariant else paths
 
