@@ -34,8 +34,10 @@ def default_alphas(solver: Solver) -> Floats:
         return top * np.geomspace(1, depth, _POINTS)
     variances = _variances(solver)
     typical = np.median(variances) * max(1, n_live / n_rows) if len(variances) else 1.0
-    count = _POINTS if has_spectrum(problem) else _ITERATIVE_RIDGE_POINTS
-    return np.geomspace(top, depth * typical, count)
+    if has_spectrum(problem):
+        return np.geomspace(top, depth * typical, _POINTS)
+    # No point is free here, so the search goes higher than one dimension only if that edge wins.
+    return np.geomspace(top / _RIDGE_HEADROOM, depth * typical, _ITERATIVE_RIDGE_POINTS)
 
 
 def brief_alphas(solver: Solver) -> Floats:

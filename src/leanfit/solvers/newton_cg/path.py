@@ -16,7 +16,7 @@ from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.problem.regularizer import Regularizer
-from leanfit.solvers.base import Method
+from leanfit.solvers.base import Method, has_gram
 from leanfit.solvers.newton_cg.newton import Newton
 from leanfit.solvers.newton_cg.objective import Objective, Point
 from leanfit.solvers.newton_cg.preconditioner import LeadingColumns
@@ -28,6 +28,7 @@ from leanfit.threads import parallel_map
 _LEAST_SIZE, _LEAST_ROWS = 300, 500  # coefficients and rows, below which other methods are quick
 _MANY_COEFFICIENTS = 800  # of several outputs, whose Hessian is then dear to sum as well
 _PASSES = 5, 18  # that a factoring must cost: for a ridge, and for a penalty that selects terms
+_REDUCTION = 1e4  # a path's cost for each entry, where a reduction costs the terms cubed
 _LEAST_STRIDE = 0.4  # of one alpha to the last, where terms enter
 _PASSING_TOL = 1e-3  # at a point that only leads to another
 _SCREENING = 0.2  # how fast a gradient is taken to grow as alpha falls; the strong rule has 1
@@ -67,7 +68,9 @@ class NewtonCG(Method):
         """Take over where factoring a Hessian would cost several passes over the rows."""
         design, loss = problem.design, problem.loss
         size = loss.n_outputs * (problem.n_terms + 1)
-        if loss.is_quadratic or not loss.is_self_concordant:
+        if loss.is_quadratic:
+            return regularizer.is_ridge and _is_too_thin_to_reduce(problem)
+        if not loss.is_self_concordant:
             return False
         if size < _LEAST_SIZE or design.n_rows < _LEAST_ROWS:
             return False
@@ -96,6 +99,15 @@ class NewtonCG(Method):
     def solve(self, alphas: Floats) -> list[Path]:
         by_group = parallel_map(lambda group: group.solve(alphas), self._groups)
         return [path for paths in by_group for path in paths]
+
+
+def _is_too_thin_to_reduce(problem: Problem) -> bool:
+    """Return whether products cost less than reducing each fit's Gram matrix, as on words."""
+    design, n_terms = problem.in_memory, problem.n_terms
+    if design.can_be_dense or design.is_coded or not has_gram(problem):
+        return False
+    n_entries = design.n_rows * (design.stored_width + 1)
+    return problem.is_regression and problem.n_fits > 1 and n_terms**3 > _REDUCTION * n_entries
 
 
 class _Group:
