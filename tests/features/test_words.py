@@ -7,10 +7,12 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from leanfit import Classifier, Regressor, load_model
-from leanfit.features import vocabulary
+from leanfit.features import tokens, vocabulary
 from leanfit.features.bases import Words
+from leanfit.solvers.tridiagonal import Tridiagonal
 
 WORDS = [f"{a}{b}" for a in ("ka", "lo", "mi", "ne", "pu") for b in ("t", "n", "s", "ra", "vo")]
+ENDINGS = "review:-pe", "review:-ape", "review:-cape"
 
 
 def sentences(n_rows, words=WORDS, seed=0):
@@ -111,7 +113,7 @@ def test_batches_and_runs_do_not_change_the_terms(monkeypatch):
     encoding, _ = learn(X)
     expected = term_matrix(encoding, X)
     assert learn_streamed([X[:1], X[1:200], X[200:]], np.ones(301))[0] == encoding
-    monkeypatch.setattr(vocabulary, "_RUN", 500)
+    monkeypatch.setattr(tokens, "_RUN", 500)
     assert learn(X)[0] == encoding
     assert np.array_equal(term_matrix(encoding, X), expected)
 
@@ -129,3 +131,100 @@ def test_many_words_get_ridge_alone_by_default(n_words, tried):
     X = frame(sentences(600, WORDS[:n_words]))
     model = Regressor(cv=2).fit(X, X.review.str.count("kat") + np.sin(np.arange(600)))
     assert len(model.validation_.candidates) == tried
+
+
+def names(n_rows, ending, seed=0):
+    """Return words of which hardly any two are the same."""
+    letters = np.random.default_rng(seed).choice(list("bcdfghjklmnpqrstvwxz"), (n_rows, 7))
+    return ["".join(own) + ending for own in letters]
+
+
+def titles(n_rows, seed=0):
+    """Return texts that have a rare word each, of which every other one ends in `scape`."""
+    rare = zip(names(n_rows, "scape", seed), names(n_rows, "", seed + 1), strict=True)
+    texts = zip(sentences(n_rows, seed=seed), rare, strict=True)
+    return [f"{text} {own[k % 2]}" for k, (text, own) in enumerate(texts)]
+
+
+def test_a_rare_word_counts_through_an_ending_that_others_share(tmp_path):
+    X, y = frame(titles(200)), np.arange(200) % 2
+    model = Regressor(penalty="ridge", alpha=1e-4).fit(X, y)
+    assert {model.terms_[k] for k in model.coef_.argsort()[:3]} == set(ENDINGS)
+    new = frame(titles(50, seed=5))
+    assert np.array_equal(model.predict(new).round(), y[:50])
+    assert model.importances_["review"] == pytest.approx(model.predict(X).std())
+    model.save(tmp_path / "model.json")
+    assert np.array_equal(load_model(tmp_path / "model.json").predict(new), model.predict(new))
+    saved = (tmp_path / "model.json").read_text()
+    assert not any(text.split()[-1][:5] in saved for text in X.review)
+
+
+def test_the_values_of_forms_follow_from_their_rows():
+    texts = titles(200)
+    texts[:10] = [text.capitalize() for text in texts[:10]]
+    encoding, _ = learn(frame(texts))
+    terms = terms_of(frame(["Kat Landscape"]), encoding)
+    split = [text.lower().split() for text in texts]
+
+    def idf(n_rows):
+        return 1 + np.log(201 / (1 + n_rows))
+
+    wanted = {
+        "review:kat": idf(sum("kat" in words for words in split)),
+        "review:(first) kat": 0.6 * idf(sum(words[0] == "kat" for words in split)),
+        **dict.fromkeys(ENDINGS, 0.6 * idf(100)),
+        "review:(Capitalized)": (1 + np.log(2)) * idf(10),
+    }
+    length = np.linalg.norm([*wanted.values(), idf(1.5)])
+    found = {name: value * length for name, (value,) in terms.items() if value}
+    assert found == pytest.approx(wanted, abs=1e-3)
+    assert terms_of(frame(["a b c d e"]), encoding)["review:(4-5 words)"][0] > 0
+
+
+@pytest.mark.parametrize(
+    ("additions", "end", "is_kept"),
+    [
+        (["yuleman", "yulery", "yulesby"], "yule-", True),
+        (["yuleman", "yulery", "yulery"], "yule-", False),
+        (["yuleman yulery", "yulesby"], "yule-", False),
+        (["yuleman", "yulery", "yulesby", "yule"], "yule-", False),
+        (["Иванов", "Иванова", "Иванову"], "иван-", False),
+        (["Иванов", "Иваненко", "Иванчук"], "иван-", True),
+        (["5554821", "5564821", "5574821"], "-4821", False),
+    ],
+)
+def test_an_end_is_kept_only_if_it_tells_of_no_word(additions, end, is_kept):
+    texts = titles(200)
+    texts[: len(additions)] = map(" ".join, zip(texts, additions, strict=False))
+    assert (f"review:{end}" in learn(frame(texts))[0].term_names) == is_kept
+
+
+def test_a_stream_finds_the_same_forms():
+    X = frame([*titles(200), None, "", None])
+    encoding, _ = learn(X)
+    assert {"review:-cape", "review:(no words)"} <= set(encoding.term_names)
+    assert learn_streamed([X[:1], X[1:120], X[120:200], X[200:]], np.ones(203))[0] == encoding
+
+
+def test_missing_texts_get_an_indicator():
+    encoding, _ = learn(frame([*sentences(60), None, None, None]))
+    terms = terms_of(frame([None, " ", "kat", "unknown"]), encoding)
+    assert terms["review:(no words)"] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("copies", "taken"), [(1, "Left out"), (2, "Taken as categories")])
+def test_a_note_offers_the_words_of_titles(copies, taken):
+    _, (note,) = learn(frame([f"The Old {name.title()}" for name in names(30, "")] * copies))
+    assert str(note).startswith(taken)
+    assert "roles={'review': 'text'}" in str(note)
+
+
+def test_a_ridge_on_a_thousand_words_reduces_no_gram_matrix(monkeypatch):
+    monkeypatch.delattr(Tridiagonal, "_solve")
+    X = frame(sentences(1500, names(900, "")))
+    y = X.review.str.count("b") + np.sin(np.arange(1500))
+    model = Regressor(cv=2).fit(X, y)
+    terms = model.term_matrix(X).toarray()
+    terms -= terms.mean(axis=0)
+    hessian = terms.T @ terms / 1500 + model.alpha_ * np.eye(terms.shape[1])
+    assert model.coef_ == pytest.approx(np.linalg.solve(hessian, terms.T @ y / 1500), abs=1e-2)

@@ -183,6 +183,23 @@ def test_words_run_on_duckdb_and_are_refused_by_name_elsewhere():
         model.to_sql(dialect="sqlite")
 
 
+def test_the_forms_of_words_run_on_duckdb():
+    rng = np.random.default_rng(0)
+    common = ["The", "old", "ΟΔΟΣ", "οδος", "İz", "ÉTÉ", "1974", "!"]
+    rare = ["".join(own) for own in rng.choice(list("bcdkलिαγ"), (150, 6))]
+    endings = rng.choice(["ing", "ियों", "ΙΚΟΣ"], 150)
+    texts = [
+        " ".join([*rng.choice(common, rng.integers(1, 6)), word + ending])
+        for word, ending in zip(rare, endings, strict=True)
+    ]
+    X = pd.DataFrame({"title": [*texts, None, None, None]})
+    model = Regressor(penalty="ridge", alpha=1e-3, text="title").fit(X, rng.normal(size=153))
+    forms = "-ing", "-ικος", "(first) the", "(CAPITALS)", "(3 words)", "(no words)"
+    assert {f"title:{form}" for form in forms} <= set(model.selected_terms_)
+    odd = ["", "ing", "ΟΔΟΣ. Σ ΟΔΟΣ'Α", "E\u0301TE\u0301 going", "old " * 200, "(no words)"]
+    assert_predicts(model, "duckdb", pd.DataFrame({"title": [*X.title[100:], *odd]}))
+
+
 @pytest.mark.parametrize("other", ["bigquery", "mysql", "snowflake"])
 def test_other_dialects_are_written(other):
     query = fitted("three").to_sql("a.b", other)

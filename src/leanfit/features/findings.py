@@ -16,7 +16,7 @@ from leanfit.features.labels import Tally
 from leanfit.features.matching import shortened
 from leanfit.features.plan import Role, Verdict
 from leanfit.features.profiles import Profile
-from leanfit.features.roles import FAR_NUMBER, MANY
+from leanfit.features.roles import FAR_NUMBER, MANY, TITLES
 from leanfit.features.vocabulary import MIN_ROWS
 
 _MOST_NAMED = 40  # columns whose role a note gives
@@ -97,7 +97,7 @@ def _notes_on_roles(
     def described(j: int) -> str:
         if j in words:
             is_capped = words[j] == found.plan.max_words
-            return f"{found.name(j)!r} ({'the commonest ' * is_capped}{words[j]:,} words and pairs)"
+            return f"{found.name(j)!r} ({'the commonest ' * is_capped}{words[j]:,} terms)"
         sentinel = verdicts[j].sentinel
         return repr(found.name(j)) + ("" if sentinel is None else f" ({sentinel:.10g})")
 
@@ -105,10 +105,12 @@ def _notes_on_roles(
         note = f"{finding}: {listed(map(described, columns), len(columns), _MOST_NAMED)}."
         first, role = found.name(columns[0]), verdicts[columns[0]].role
         if role == "identifier":
-            labels = found.tallies.get(columns[0], Tally()).counts
-            is_text = columns[0] in found.kinds and not _looks_numeric(list(labels))
-            kept = _role(first, "category" if is_text else "number")
-            yield Message(note, " To keep one, give ", kept, ".")
+            tally = found.tallies.get(columns[0], Tally())
+            is_text = columns[0] in found.kinds and not _looks_numeric(list(tally.counts))
+            kept: Role = "text" if tally.has_phrases else "category" if is_text else "number"
+            yield Message(note, " To keep one, give ", _role(first, kept), ".")
+        elif finding == TITLES:
+            yield Message(note, " To use the words of one, give ", _role(first, "text"), ".")
         elif role == "category":
             yield Message(note, " For a quantity, give ", _role(first, "number"), ".")
         elif finding == FAR_NUMBER:

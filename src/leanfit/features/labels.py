@@ -18,6 +18,7 @@ from leanfit.data.table import Column, Table
 
 MANY_SENTENCES = 5_000  # with more different ones than this, a column is surely free text
 _EXAMPLES = 200  # labels that are read to tell prose from names
+_PHRASE = 2.5  # words, on average
 _DOUBLED = re.compile(r"(?:(.)\1)+")  # such as aabb: a genotype, in which case matters
 _ANSWERS = frozenset({"yes", "no"})
 
@@ -72,11 +73,20 @@ class Tally:
     @cached_property
     def is_prose(self) -> bool:
         """Return whether the labels read as phrases, and not as names, which have capitals."""
+        length, are_names = self._wording
+        return self.may_be_prose and length >= (6 if are_names else _PHRASE)
+
+    @property
+    def has_phrases(self) -> bool:
+        return self._wording[0] >= _PHRASE
+
+    @cached_property
+    def _wording(self) -> tuple[float, bool]:
+        """Return the words in an average label, and whether most of them begin with a capital."""
         texts = [label.split() for label in islice(self.counts, _EXAMPLES)]
         words = [word for text in texts for word in text if any(map(str.isalpha, word))]
-        length = len(words) / max(1, len(texts))
         are_names = sum(word[0].isupper() for word in words) > 0.75 * len(words)
-        return self.may_be_prose and length >= (6 if are_names else 2.5)
+        return len(words) / max(1, len(texts)), are_names
 
     @cached_property
     def aliases(self) -> dict[str, str]:

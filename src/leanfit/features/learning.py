@@ -111,7 +111,7 @@ def _schema(found: Profile, verdicts: Mapping[int, Verdict]) -> Schema:
 
     has_missing = found.ranges.has_missing
     categories = [one for j in having("category") if (one := _category(found, j)) is not None]
-    texts = [j for j in having("text") if found.words[j].is_common.any()]
+    texts = [j for j in having("text") if found.words[j].words.is_common.any()]
     codes = [_codes(found, j) for j in having("coded", "date") if j in found.texts]
     others = having("category", "text", "identifier", "constant")
     read = {*texts, *(category.position for category in categories)}

@@ -95,9 +95,11 @@ class Evidence:
         return high - low <= abs(high) * (2.5e-7 if is_single else _ROUNDING)
 
     def is_free_text(self) -> bool:
-        n_labels, variety = len(self.tally.counts), self.tally.variety
-        is_varied = n_labels > MANY_SENTENCES or (n_labels >= MANY and variety >= 0.25)
-        return self.kind == "text" and is_varied and self.tally.is_prose
+        return self._has_varied_texts() and self.tally.is_prose
+
+    def may_be_titles(self) -> bool:
+        """Return whether these are phrases in capitals, which only the user can tell from names."""
+        return self._has_varied_texts() and self.tally.has_phrases
 
     def has_label_for_each_row(self) -> bool:
         if self.kind != "text":
@@ -141,6 +143,11 @@ class Evidence:
         is_id = self.may_be_key() and naming.says_label(self.name)
         return is_id and self.profile.n_rows >= _FEW and self._is_whole() and self.n_distinct > 2
 
+    def _has_varied_texts(self) -> bool:
+        n_labels, variety = len(self.tally.counts), self.tally.variety
+        is_varied = n_labels > MANY_SENTENCES or (n_labels >= MANY and variety >= 0.25)
+        return self.kind == "text" and is_varied
+
     def _is_whole(self) -> bool:
         return not (self.sample % 1).any()
 
@@ -161,6 +168,7 @@ class Rule(NamedTuple):
 
 
 EMPTY = "Empty, and so of no use"
+TITLES = "Taken as categories, since phrases in capitals may be names"
 FAR_NUMBER = "Fitted as they are, though one repeated value lies far from all the others"
 
 # The first rule that applies decides. A role that the user gave comes before them all.
@@ -172,6 +180,7 @@ RULES = (
     Rule(
         "identifier", Evidence.has_label_for_each_row, "Left out, since their texts seldom repeat"
     ),
+    Rule("category", Evidence.may_be_titles, TITLES),
     Rule("category", lambda column: column.has_labels),
     Rule("date", lambda column: column.kind == "date"),
     Rule("identifier", Evidence.is_named_key, "Left out as identifiers"),

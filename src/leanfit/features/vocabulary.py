@@ -1,14 +1,13 @@
-"""The words of free text: how it is split into them, and which are common enough to be terms."""
+"""Which words, pairs and forms of free text are common enough to be terms."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
+from weakref import WeakKeyDictionary
 from zlib import crc32
 
 import numpy as np
@@ -16,153 +15,192 @@ import numpy as np
 from leanfit.arrays import Flags, Floats, Ints
 from leanfit.data.cells import labelled
 from leanfit.data.table import Column
+from leanfit.features import forms
+from leanfit.features.tokens import Tokens, counted_pairs, runs_of, tokenize
 
 MIN_ROWS = 3  # a word in fewer rows might be a name, and is never kept
-MARK = r"[\pP\pS]"  # punctuation and symbols, of which each is a word of its own
-SEPARATORS = r"[^\pL\pM\pN\pP\pS\x{200c}\x{200d}]+"  # the two joiners occur within words
-_MOST_COUNTED = 1 << 21  # words and pairs; past this, the rarest so far are forgotten
-_RUN = 1 << 26  # characters that are split at once
+WHOLE_ROWS = 20  # a word in this many has no need of its ends
+_THIN = 0.1  # the share of rare words from which forms are of use
+_MOST_COUNTED = 1 << 21  # words, or pairs; past this, the rarest so far are forgotten
+_LETTERS = r"^-?[\pL\pM]+-?$"
 
 
-class Tokens(NamedTuple):
-    """The words of some texts, in order."""
+class Texts:
+    """Some different texts, and their words."""
 
-    lexicon: Any  # an Arrow array of the different words
-    words: Ints  # positions in the lexicon
-    texts: Ints  # the text that each is in
+    def __init__(self, texts: Sequence[str], has_marks: bool = True) -> None:
+        self.texts, self.tokens = texts, tokenize(texts, has_marks)
+        self.is_blank = np.bincount(self.tokens.texts, minlength=len(texts)) == 0
 
-    @property
-    def pair_starts(self) -> Ints:
-        """Return the words that another follows in the same text."""
-        return np.flatnonzero(self.texts[:-1] == self.texts[1:])
-
-
-def mark_rewrite(has_marks: bool) -> str:
-    """Return what replaces each `MARK`, before a text is split at its `SEPARATORS`."""
-    return r" \0 " if has_marks else " "
+    @cached_property
+    def outlines(self) -> Tokens:
+        return forms.outlines(self.texts, self.tokens)
 
 
-def tokenize(texts: Sequence[str], has_marks: bool = True) -> Tokens:
-    """Split texts into marks and runs of letters and digits, in lower case, with Arrow."""
-    import pyarrow.compute as pc
-
-    from leanfit.io import arrow
-
-    lowered = arrow.strings(unicodedata.normalize("NFC", text.lower()) for text in texts)
-    # Splitting at spaces is far quicker than by a pattern, which then sees each chunk only once.
-    spaced = pc.utf8_split_whitespace(lowered)
-    chunks = spaced.flatten().dictionary_encode()
-    apart = pc.replace_substring_regex(chunks.dictionary, MARK, mark_rewrite(has_marks))
-    split = pc.split_pattern_regex(apart, SEPARATORS)
-    pieces = split.flatten().dictionary_encode()
-    offsets, chosen = arrow.ints(split.offsets), arrow.ints(chunks.indices)
-    counts = np.diff(offsets)[chosen]
-    places = np.repeat(offsets[chosen] - (counts.cumsum() - counts), counts)
-    words = arrow.ints(pieces.indices)[places + np.arange(len(places))]
-    owners = np.repeat(np.arange(len(texts)), np.diff(arrow.ints(spaced.offsets)))
-    is_word = arrow.ints(pc.binary_length(pieces.dictionary))[words] > 0
-    return Tokens(pieces.dictionary, words[is_word], np.repeat(owners, counts)[is_word])
-
-
-def runs_of(texts: Sequence[str]) -> Iterator[slice]:
-    """Return runs of texts that are short enough to be split at once. There is at least one."""
-    sizes = np.cumsum([len(text) for text in texts], dtype=np.int64) // _RUN
-    edges = [0, *(np.flatnonzero(np.diff(sizes)) + 1).tolist(), len(texts)]
-    return (slice(*ends) for ends in pairwise(edges))
+# A column's texts, kept from its counting until its terms are made, so as to split them once.
+COUNTED: WeakKeyDictionary[Column, Texts] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
-class WordCounts:
-    """The rows that hold each word and pair of words. It adds to the counts of other rows."""
+class Counts:
+    """The rows that hold each of some phrases. It adds to the counts of other rows."""
 
-    n_rows: int
     phrases: Any  # an Arrow array
-    counts: Floats
+    rows: Floats
     # The least and greatest hash of the texts that hold each. If they agree, it has one text.
-    lowest: Floats
-    highest: Floats
+    lowest: Ints
+    highest: Ints
 
     @classmethod
-    def of(cls, column: Column, *, is_whole: bool) -> WordCounts:
-        """Count a column's words. If these are all the rows, rare ones are dropped at once."""
-        texts, codes = labelled(column)
-        copies = np.bincount(codes[codes >= 0], minlength=len(texts))
-        runs = list(runs_of(texts))
-        least = MIN_ROWS if is_whole and len(runs) == 1 else 1
-        return reduce(add, (_counted(texts[run], copies[run], least) for run in runs))
-
-    def __add__(self, other: WordCounts) -> WordCounts:
-        import pyarrow as pa
-
+    def of(cls, tokens: Tokens, copies: Ints, hashes: Ints) -> Counts:
+        """Count what some texts hold, given the rows and the hash of each text."""
         from leanfit.io import arrow
 
-        both = pa.concat_arrays([self.phrases, other.phrases]).dictionary_encode()
-        counts, lowest, highest = _grouped(
-            arrow.ints(both.indices),
-            np.append(self.counts, other.counts),
-            np.append(self.lowest, other.lowest),
-            np.append(self.highest, other.highest),
+        found, owners, _ = counted_pairs(tokens.words, tokens.texts)
+        starts, own = np.flatnonzero(np.diff(found, prepend=-1)), hashes[owners]
+        return cls(
+            tokens.lexicon.take(arrow.from_numpy(found[starts])),
+            np.add.reduceat(copies[owners], starts).astype(np.float64),
+            np.minimum.reduceat(own, starts),
+            np.maximum.reduceat(own, starts),
         )
-        least = 0 if len(counts) <= _MOST_COUNTED else np.sort(counts)[-_MOST_COUNTED // 2]
-        kept = counts > least
-        phrases = arrow.select(both.dictionary, kept)
-        n_rows = self.n_rows + other.n_rows
-        return WordCounts(n_rows, phrases, counts[kept], lowest[kept], highest[kept])
+
+    @classmethod
+    def joined(cls, *parts: Counts) -> Counts:
+        import pyarrow as pa
+
+        phrases, *rest = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(pa.concat_arrays(phrases), *map(np.concatenate, rest))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: Flags | Ints) -> Counts:
+        from leanfit.io import arrow
+
+        at = np.arange(len(self))[chosen]
+        phrases = self.phrases.take(arrow.from_numpy(at))
+        return Counts(phrases, self.rows[at], self.lowest[at], self.highest[at])
+
+    def __add__(self, other: Counts) -> Counts:
+        both = Counts.joined(self, other).merged()[0]
+        if len(both) <= _MOST_COUNTED:
+            return both
+        return both[both.rows > np.sort(both.rows)[-_MOST_COUNTED // 2]]
+
+    def merged(self) -> tuple[Counts, Ints]:
+        """Return the counts with equal phrases summed, and where each phrase went."""
+        from leanfit.io import arrow
+
+        encoded = self.phrases.dictionary_encode()
+        groups, size = arrow.ints(encoded.indices), len(encoded.dictionary)
+        lowest, highest = np.full(size, 1 << 32), np.full(size, 0)
+        np.minimum.at(lowest, groups, self.lowest)
+        np.maximum.at(highest, groups, self.highest)
+        rows = np.bincount(groups, self.rows).astype(np.float64)
+        return Counts(encoded.dictionary, rows, lowest, highest), groups
 
     @property
     def is_common(self) -> Flags:
         """Return which phrases are common enough to be kept."""
-        return (self.counts >= MIN_ROWS) & (self.lowest < self.highest)
+        return (self.rows >= MIN_ROWS) & (self.lowest < self.highest)
 
-    def commonest(self, most: int) -> dict[str, float]:
-        """Return up to `most` of the common phrases, sorted, with their counts."""
+    @property
+    def is_thin(self) -> bool:
+        """Return whether much of what the rows hold is too rare to be kept."""
+        return bool(self.rows[~self.is_common].sum() > _THIN * self.rows.sum())
+
+    def commonest(self, most: int) -> Counts:
+        """Return up to `most` of the common phrases. Of equals, the first in sorted order win."""
+        import pyarrow.compute as pc
+
         from leanfit.io import arrow
 
-        phrases = arrow.select(self.phrases, self.is_common).to_pylist()
-        counts = self.counts[self.is_common]
-        order = np.array(sorted(range(len(phrases)), key=phrases.__getitem__), dtype=np.intp)
-        kept = order[np.sort(np.argsort(-counts[order], kind="stable")[:most])]
-        return {phrases[k]: n for k, n in zip(kept.tolist(), counts[kept].tolist(), strict=True)}
+        common = self[self.is_common]
+        order = arrow.floats(pc.sort_indices(common.phrases)).astype(np.intp)
+        return common[order[np.sort(np.argsort(-common.rows[order], kind="stable")[:most])]]
 
 
-def _counted(texts: Sequence[str], copies: Ints, least: int) -> WordCounts:
-    import pyarrow as pa
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    """The counts of all that may be a term. It adds to those of other rows."""
+
+    n_rows: int  # that have words
+    n_blank: int
+    words: Counts
+    pairs: Counts
+    firsts: Counts
+    outlines: Counts
+
+    @classmethod
+    def of(cls, column: Column, *, is_whole: bool) -> WordCounts:
+        """Count a column's words. If these are all the rows, what cannot be kept is passed over."""
+        texts, codes = labelled(column)
+        copies = np.bincount(codes[codes >= 0], minlength=len(texts))
+        runs = list(runs_of(texts))
+        if is_whole and len(runs) == 1:
+            COUNTED[column] = Texts(texts)
+            found = _counted(COUNTED[column], copies, is_whole=True)
+        else:
+            parts = (_counted(Texts(texts[run]), copies[run]) for run in runs)
+            found = reduce(add, parts)
+        return replace(found, n_blank=len(codes) - found.n_rows)
+
+    def __add__(self, other: WordCounts) -> WordCounts:
+        return WordCounts(*map(add, vars(self).values(), vars(other).values()))
+
+    def ends(self) -> Counts:
+        """Return the ends that are shared too widely to tell of any word.
+
+        Each is all letters, is in `MIN_ROWS` different words and texts, and is not itself a rare
+        word. Nor may its words all begin alike for more letters than it has, as the inflections of
+        one name do. Its rows are summed over its words.
+        """
+        import pyarrow.compute as pc
+
+        from leanfit.io import arrow
+
+        rare, found = self.words[~self.words.is_common].phrases, []
+        split = self.words[(self.words.rows < WHOLE_ROWS) | ~self.words.is_common]
+        for size in forms.END_SIZES:
+            words = split[forms.is_longer(split.phrases, size)]
+            twice, names = Counts.joined(words, words), forms.ends_of(words.phrases, size)
+            ends, groups = Counts(names, twice.rows, twice.lowest, twice.highest).merged()
+            heads = pc.utf8_slice_codeunits(words.phrases, 0, size + 1).dictionary_encode().indices
+            texts = counted_pairs(np.tile(groups, 2), np.append(twice.lowest, twice.highest))[0]
+            stems = counted_pairs(groups, np.tile(arrow.ints(heads), 2))[0]
+            is_shared = np.minimum(np.bincount(groups), np.bincount(texts)) >= MIN_ROWS
+            ends = ends[is_shared & (np.bincount(stems) > 1)]
+            is_rare = arrow.flags(pc.is_in(pc.utf8_trim(ends.phrases, "-"), value_set=rare))
+            found.append(ends[arrow.matches(ends.phrases, _LETTERS) & ~is_rare])
+        return Counts.joined(*found)
+
+
+def _counted(split: Texts, copies: Ints, is_whole: bool = False) -> WordCounts:
+    texts, tokens = split.texts, split.tokens
+    hashes = np.array([crc32(text.encode(errors="replace")) for text in texts], np.int64)
+    words = Counts.of(tokens, copies, hashes)
+    pairs = Counts.of(_pairs(tokens, copies, MIN_ROWS if is_whole else 0), copies, hashes)
+    firsts = outlines = words[np.arange(0)]
+    if words.is_thin or not is_whole:
+        firsts = Counts.of(forms.first_words(tokens), copies, hashes)
+        outlines = Counts.of(split.outlines, copies, hashes)
+    n_rows = int(copies[~split.is_blank].sum())
+    return WordCounts(n_rows, 0, words, pairs, firsts, outlines)
+
+
+def _pairs(tokens: Tokens, copies: Ints, least: int) -> Tokens:
+    """Return the pairs of neighbouring words that occur at least so many times."""
     import pyarrow.compute as pc
 
     from leanfit.io import arrow
 
-    tokens = tokenize(texts)
-    size, starts = len(tokens.lexicon), tokens.pair_starts
-    # A word's key is its place in the lexicon, and a pair's is above all of those.
-    pairs = (tokens.words[starts].astype(np.int64) + 1) * size + tokens.words[starts + 1]
-    keys, owners = np.append(tokens.words, pairs), np.append(tokens.texts, tokens.texts[starts])
-    order = keys.argsort(kind="stable")
-    keys, owners = keys[order], owners[order]
-    is_new_key = np.diff(keys, prepend=-1) != 0
-    is_first = is_new_key | (np.diff(owners, prepend=-1) != 0)
-    owners = owners[is_first]
-    hashes = np.array([crc32(text.encode(errors="replace")) for text in texts], float)[owners]
-    counts, lowest, highest = _grouped(
-        is_new_key[is_first].cumsum() - 1, copies[owners], hashes, hashes
-    )
-    kept = counts >= least
-    first, second = np.divmod(keys[is_new_key][kept], max(1, size))
-    is_pair = first > 0
-    words, lefts, rights = (
-        tokens.lexicon.take(arrow.from_numpy(places))
-        for places in (second[~is_pair], first[is_pair] - 1, second[is_pair])
-    )
-    phrases = pa.concat_arrays(
-        [words, pc.binary_join_element_wise(lefts, rights, arrow.string(" "))]
-    )
-    return WordCounts(int(copies.sum()), phrases, counts[kept], lowest[kept], highest[kept])
-
-
-def _grouped(
-    groups: Ints, counts: Floats | Ints, lows: Floats, highs: Floats
-) -> tuple[Floats, Floats, Floats]:
-    totals = np.bincount(groups, counts).astype(np.float64)
-    lowest, highest = np.full(len(totals), np.inf), np.full(len(totals), -np.inf)
-    np.minimum.at(lowest, groups, lows)
-    np.maximum.at(highest, groups, highs)
-    return totals, lowest, highest
+    starts, size = tokens.pair_starts, max(1, len(tokens.lexicon))
+    keys = tokens.words[starts].astype(np.int64) * size + tokens.words[starts + 1]
+    encoded, owners = arrow.from_numpy(keys).dictionary_encode(), tokens.texts[starts]
+    pairs = arrow.ints(encoded.indices)
+    is_kept = np.bincount(pairs, copies[owners]) >= least
+    kept = arrow.floats(encoded.dictionary).astype(np.int64)[is_kept]
+    sides = (tokens.lexicon.take(arrow.from_numpy(side)) for side in np.divmod(kept, size))
+    names, chosen = pc.binary_join_element_wise(*sides, arrow.string(" ")), is_kept[pairs]
+    return Tokens(names, (is_kept.cumsum() - 1)[pairs[chosen]], owners[chosen])

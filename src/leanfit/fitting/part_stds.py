@@ -43,7 +43,7 @@ def part_stds(feature_set: FeatureSet, path: Path, means: Floats) -> Floats:
     elif rest:
         assert prepared.examples is not None  # a stream always has its moments
         parts = [(path.columns[groups[k]], coef[:, groups[k]], means[groups[k]]) for k in rest]
-        variances[rest] = _over_rows(encoding, prepared.examples, parts)
+        variances[rest] = _over_rows(feature_set, prepared.examples, parts)
     return np.sqrt(variances.reshape(-1, *path.intercepts.shape).mean(axis=2).clip(0)).T
 
 
@@ -55,17 +55,21 @@ def _is_level(encoding: Encoding) -> Flags:
 
 
 def _over_rows(
-    encoding: Encoding, examples: Examples, parts: list[tuple[Ints, Floats, Floats]]
+    feature_set: FeatureSet, examples: Examples, parts: list[tuple[Ints, Floats, Floats]]
 ) -> Floats:
     """Return the variances of some parts, each given as its terms, coefficients and means."""
     table, shares = examples.table, examples.weights / examples.weights.sum()
+    encoding = feature_set.encoding
     variances = np.zeros((len(parts), len(parts[0][1])))
     is_sparse = table.is_sparse or encoding.is_sparse
     length = max(256, _RUN_SIZE // max(variances.shape[1], 0 if is_sparse else encoding.n_terms))
     for start in range(0, table.n_rows, length):
         raise_if_stopped()
         rows = np.arange(start, min(start + length, table.n_rows))
-        X = encoding.matrix(table if length >= table.n_rows else table.take(rows))
+        if encoding.schema.texts:  # splitting them again would cost more than all the rest
+            X = feature_set.problem.in_memory.given.X[start : start + len(rows)]
+        else:
+            X = encoding.matrix(table if length >= table.n_rows else table.take(rows))
         X = X if isinstance(X, np.ndarray) else X.tocsc()
         for total, (terms, coef, means) in zip(variances, parts, strict=True):
             Z = X[:, terms]
