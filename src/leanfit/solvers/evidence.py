@@ -19,9 +19,10 @@ from leanfit.threads import cached_property
 # Bounds on a term's prior variance over its sampling variance. Below the first it is dropped.
 LEAST_SIGNAL, _MOST_SIGNAL = 0.05, 1e8
 _LARGEST_CHANGE = 100.0  # the factor by which one update may move a τ
-_POOLING = 0.1  # the precision of the prior on each log τ
+_POOLING = 0.25  # the precision of the prior on each log τ
 # More terms than this, whose signals sum to less than this, are factored in single precision.
 _MANY_TERMS, _EASY_SIGNAL = 300, 1e6
+_LEAST_GAIN = 0.05  # of new terms, however likely they were
 _RUN = 64  # rows of the Hessian, which are scaled while they are in the cache
 _RESOLVED = 1e-5  # the share of new terms' largest eigenvalue that rounding may hide
 _SIGNALS = np.geomspace(0.1, 1e6, 22)  # that are tried for new terms, in their best direction
@@ -149,6 +150,7 @@ class Offer(NamedTuple):
 
     shape: Floats
     dispersion: float
+    log_odds: float  # beforehand, that they matter
 
 
 def admitted(
@@ -157,11 +159,11 @@ def admitted(
     """Take each offer in turn that gains enough. Return their τ and gains, with 0 for the rest.
 
     `hessian` and `scores` are of the offered terms, with those of the model eliminated. A gain is
-    in log marginal likelihood, given the offers that were taken before it, and must pass the bar
-    for their count.
+    in log marginal likelihood, given the offers that were taken before it, and with the offer's
+    log odds must pass the bar for their count.
     """
     scales, gains = np.zeros((2, len(offers)))
-    for k, (shape, dispersion) in enumerate(offers):
+    for k, (shape, dispersion, log_odds) in enumerate(offers):
         n, roots = len(shape), np.sqrt(shape)
         values, vectors = np.linalg.eigh(hessian[:n, :n] * roots * roots[:, None])
         values, vectors = values.clip(_RESOLVED * values[-1]), vectors * roots[:, None]
@@ -173,7 +175,8 @@ def admitted(
         variances = tried / (1 + tried * values)
         found = variances @ np.square(along).sum(axis=0) / dispersion
         found = (found - n_free * np.log1p(tried * values).sum(axis=1)) / 2
-        if found[best := found.argmax()] > bars[np.count_nonzero(scales)]:
+        bar = max(bars[np.count_nonzero(scales)] - log_odds, _LEAST_GAIN)
+        if found[best := found.argmax()] > bar:
             scales[k], gains[k], across = tried[best, 0], found[best], vectors.T @ across
             hessian = hessian - (across.T * variances[best]) @ across
             scores = scores - (along * variances[best]) @ across

@@ -24,10 +24,10 @@ _UPDATES = 2  # of the τ, that share one rough fit; but one is enough between r
 _ROUNDS = 3
 # In log marginal likelihood: what a pair must promise to be tried, and then gain to be kept.
 # The more pairs a table has shown, the likelier is another, so the less it need gain.
-_LEAST_PROMISE = 0.3
+_LEAST_PROMISE = 0.1
 _LEAST_GAINS = np.array([3, 2.5, 2, 1.5, 1])
 _WORTH_A_ROUND = 2e-3  # the gain for each row
-_PAIRS_A_ROUND = 16
+_PAIRS_A_ROUND = 24
 _FEWEST_CELLS, _MOST_FIRST_CELLS, _MOST_CELLS = 5, 10, 24  # on a side of a surface
 # The mean freedom of the rougher half of a curve's terms, or a side's, at which it is made finer.
 _CROWDED_CURVE, _CROWDED_SIDE = 0.25, 0.15
@@ -188,7 +188,7 @@ class _Learning:
         if not tried:
             return 0.0
         offers = [
-            Offer(shapes_of(effect.block).shapes[0], dispersion * pair.unevenness)
+            Offer(shapes_of(effect.block).shapes[0], dispersion * pair.unevenness, pair.log_odds)
             for pair, effect in tried.items()
         ]
         counts = len(self._effects) - len(self._columns.blocks) + np.arange(len(offers))
@@ -199,7 +199,7 @@ class _Learning:
                 self._effects.append(replace(effect, scales=np.array([scale])))
             else:
                 self._refused[pair.key] = pair.gain
-        is_kept = np.repeat([True, *(scales > 0)], [len(variances), *(len(s) for s, _ in offers)])
+        is_kept = np.repeat([True, *(scales > 0)], [len(variances), *(len(s) for s, *_ in offers)])
         ridge.release()
         ridge.keep(self._columns.matrix(self.blocks, self._rows), is_kept)
         return float(gains.sum())

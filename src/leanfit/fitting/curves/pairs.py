@@ -18,6 +18,7 @@ _CELLS = 7  # of each number, while pairs are sought
 _MOST_LEVELS = 40
 _MOST_FACTORS = 260  # terms of single columns, whose products are all tried
 _SIGNALS = np.geomspace(3, 3e5, 9)  # the τ that are tried, times the information in all the rows
+_HEREDITY, _FAINT_SIGNAL = 2.0, 3.0
 _BINS = 16  # cells, at whose nearest node each row is then taken to lie
 
 
@@ -26,6 +27,7 @@ class Pair(NamedTuple):
     first: Side
     second: Side
     unevenness: float  # the variance of its scores, over what even noise would give
+    log_odds: float  # that it matters, by its columns' own effects alone
 
     @property
     def key(self) -> tuple[int, int]:
@@ -60,11 +62,21 @@ def promising_pairs(
     gains = by_pair(squares / seen * signals / (1 + signals) - ridge.n_free * np.log1p(signals))
     best = gains.max(axis=0) / 2
     uneven = by_pair(shape * seen) / by_pair(shape * modelled).clip(1e-30)
+    log_odds = _heredity(importances / ridge.dispersion(), [side.column for side in sides])
     pairs = (
-        Pair(best[a, b], sides[a], sides[b], uneven[a, b])
+        Pair(best[a, b], sides[a], sides[b], uneven[a, b], log_odds[a, b])
         for a, b in zip(*np.triu_indices(len(sides), 1), strict=True)
     )
     return sorted(pairs, key=lambda pair: -pair.gain)
+
+
+def _heredity(signals: Floats, columns: list[int]) -> Floats:
+    """Return how far the columns' own signals raise the log odds of each pair.
+
+    If the target bends in the sum of the effects, a pair's signal is in step with their product.
+    """
+    expected = np.outer(signals[columns], signals[columns]) / (signals.sum() or 1.0)
+    return _HEREDITY * np.log1p(expected / _FAINT_SIGNAL)
 
 
 def _scores(
