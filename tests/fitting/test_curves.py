@@ -272,6 +272,21 @@ def test_terms_that_are_made_in_runs_give_the_same_model(alone, monkeypatch):
     assert dict(other.importances_) == pytest.approx(dict(model.importances_))
 
 
+@pytest.mark.parametrize(("name", "allowance"), [("multinomial", 0.1), ("quantile", 1e-3)])
+def test_terms_in_runs_give_the_dimension_of_terms_that_are_held(
+    name, allowance, alone, monkeypatch
+):
+    X, rng = table(400, 2)
+    X, y = X[["wavy", "c"]], np.sin(9 * X.wavy) + X.c + rng.normal(0, 0.3, len(X))
+    model = Regressor(loss=name, **AUTO) if name == "quantile" else Classifier(**AUTO)
+    y = y if name == "quantile" else np.digitize(y, [-0.5, 0.5])
+    held = clone(model).fit(X, y).summary()
+    monkeypatch.setattr(finished, "MOST_HELD", 0)
+    in_runs = model.fit(X, y).summary()
+    assert in_runs.effective_df == pytest.approx(held.effective_df, rel=allowance)
+    assert any("is an estimate" in note for note in in_runs.notes) == (name == "multinomial")
+
+
 @pytest.mark.parametrize(
     "given", [{"lower": {"c": 0}}, {"penalty": "ridge"}, {"basis": "legendre"}], ids=str
 )

@@ -299,3 +299,46 @@ def test_explanations_and_the_query_give_the_risk_score():
         X.to_sql("new_rows", connection, index=False)
         found = pd.read_sql(model.to_sql(dialect="sqlite"), connection)
     assert found.iloc[:, 0].to_numpy() == pytest.approx(risk, abs=1e-10)
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_the_hessian_product_is_the_change_in_the_gradient(is_late):
+    (Z, y), rng = draw(60, 2), np.random.default_rng(1)
+    stop = np.ceil(5 * y[:, 0])
+    y = np.c_[stop * rng.random(60) * is_late, stop, y[:, 1]]
+    weights, (predictor, change) = rng.uniform(1, 2, 60), Z.T
+    sets = RiskSets(as_follow_up(columns_of(y)), weights, "efron")
+    step, other = 1e-3, rng.normal(size=60)
+    corners = [
+        (a * b, predictor + step * (a * change + b * other)) for a in (1, -1) for b in (1, -1)
+    ]
+    expected = sum(sign * partial_loss(at, y, weights) for sign, at in corners) / (2 * step) ** 2
+    product = sets.hessian_product(predictor[sets.rows], change[sets.rows])
+    assert product @ other[sets.rows] == pytest.approx(expected, rel=1e-4)
+
+
+def test_learned_curves_and_pairs_are_the_optimum_of_their_ridge(tmp_path):
+    rng, n_rows = np.random.default_rng(0), 600
+    rows = pd.DataFrame(rng.uniform(-1, 1, (n_rows, 4)), columns=["a", "b", "c", "shift"])
+    risk = 1.5 * np.sin(15 * rows.a) + 3 * rows.b * np.cos(4 * rows.c) + rows["shift"]
+    rows["site"] = np.where(rows.b > 0, "east", "west")  # which hides much of b's own curve
+    time, weights = rng.exponential(np.exp(-risk)), rng.uniform(1, 2, n_rows)
+    y = np.c_[time.clip(max=3), time < 3]
+    model = Survival(degree="auto", strata="site", offset="shift", cv=3, n_jobs=1)
+    model.fit(rows, y, weights).save(tmp_path / "model.json")
+    predictor = load_model(tmp_path / "model.json").predict(rows)
+    assert "cos1(b)*cos1(c)" in model.selected_terms_
+    assert np.corrcoef(predictor, risk)[0, 1] > 0.9
+
+    site, shares, terms = rows.site.to_numpy(), weights / weights.sum(), model.term_matrix(rows)
+    at_risk = (y[:, 0] >= y[:, :1]) & (site == site[:, None])
+    risks = at_risk * shares * np.exp(predictor)
+    means = risks @ terms / risks.sum(axis=1, keepdims=True)
+    squares = shares @ (terms - shares @ terms) ** 2
+    scales = np.where(np.char.startswith(model.terms_, "clip("), squares, 1)
+    precisions = model.alpha_ * model.penalty_.factors * scales
+    live = np.isfinite(precisions)
+    gradient = precisions[live] * model.coef_[live] - (shares * y[:, 1] @ (terms - means))[live]
+    assert (gradient**2 / precisions[live]).sum() / 2 < 1e-7
+    assert model.validation_.worst_gap <= model.tol
+    assert model.summary().e_in < model.summary().e_out

@@ -28,6 +28,7 @@ _MOST_ADDED = 1.5e7  # entries in memory, beside learned curves
 # The limits within which curves are learned.
 _FEWEST_ROWS = 300
 _MOST_CURVES, _MOST_PLAIN_TERMS, _MOST_FITS = 120, 1_200, 31
+_MOST_JOINT_ROWS = 50_000  # since the final fit's terms are then all held
 
 
 def expansions(settings: Settings, prepared: Prepared) -> list[Encoding]:
@@ -75,11 +76,12 @@ def learns_curves(settings: Settings, prepared: Prepared) -> bool:
     assert rows is not None
     is_sparse = rows.table.is_sparse or any(block.is_sparse for block in plain.blocks)
     n_distinct = prepared.n_rows if scheme.distinct is None else scheme.distinct.max() + 1
+    suits_risk_sets = settings.monotone is None and prepared.n_rows <= _MOST_JOINT_ROWS
     return bool(
         is_usual
         and not (is_constrained or is_sparse)
         and not prepared.task.target_names
-        and prepared.task.loss.is_row_sum
+        and (prepared.task.loss.is_row_sum or suits_risk_sets)
         and n_distinct >= _FEWEST_ROWS
         and 1 < len(scheme.folds.train) <= _MOST_FITS
         and len(plain.schema.numbers) <= _MOST_CURVES

@@ -115,8 +115,7 @@ def _problem(settings: Settings, prepared: Prepared, encoding: Encoding) -> Prob
         intercept, is_scaled = "penalized", np.append(is_scaled, False)
         design = design.mapped(_with_ones, design.n_terms + 1)
         rounding = None if rounding is None else np.pad(rounding, [(0, 0), (0, 1)])
-    loss = prepared.task.loss.bound(examples.follow_up if examples else None)
-    folds = prepared.scheme.folds
+    loss, folds = prepared.bound_loss, prepared.scheme.folds
     return Problem(design, loss, folds, is_scaled, intercept, float(settings.tol), rounding)
 
 

@@ -50,6 +50,11 @@ class Prepared:
     signs: tuple[int, ...] = (1,)  # of the target: in the given rows, and in each virtual copy
     sample: Sample | None = None  # of the columns, where the rows are streamed
 
+    @property
+    def bound_loss(self) -> Loss:
+        """The loss as a problem holds it."""
+        return self.task.loss.bound(self.examples.follow_up if self.examples else None)
+
     def rows_without_terms(self) -> Rows:
         """Return the given rows, which must be in memory, as the loss sees them."""
         examples, no_terms = self.examples, np.empty((self.n_rows, 0))

@@ -30,6 +30,10 @@ class JointLoss(ABC):
         """Return the Hessian in the coefficients of `terms`, which is rows × terms."""
 
     @abstractmethod
+    def hessian_product(self, predictor: Floats, change: Floats) -> Floats:
+        """Multiply a change in the predictor by the Hessian in the predictor."""
+
+    @abstractmethod
     def curvatures(self, predictor: Floats) -> Floats:
         """Return a diagonal matrix that is at least the Hessian in the predictor."""
 

@@ -100,6 +100,13 @@ class RiskSets(JointLoss):
         hessian -= means @ means.T
         return hessian
 
+    def hessian_product(self, predictor: Floats, change: Floats) -> Floats:
+        forest, scales, totals = swept = self._swept(predictor)
+        means = kernels.step_totals(forest, scales, scales.rows * change) / totals
+        by_mean = forest._replace(step_weights=forest.step_weights * means)
+        spread = kernels.expected_events(by_mean, scales, totals)
+        return kernels.expected_events(*swept) * change - spread
+
     def curvatures(self, predictor: Floats) -> Floats:
         return kernels.expected_events(*self._swept(predictor))
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from leanfit.arrays import Flags, Floats
 from leanfit.losses import Loss
+from leanfit.losses.joint import JointLoss
 from leanfit.problem.design import Rows
 from leanfit.problem.hats import HatMatrix
 from leanfit.solvers.evidence import Components, Offer, Posterior, admitted, bounded
@@ -152,6 +153,9 @@ class LearnedRidge:
     def _derivatives(self, predictor: Floats) -> tuple[Floats, Floats, Floats]:
         return self.loss.derivatives(predictor, self.rows.y)
 
+    def _hessian_product(self, curvature: Floats, change: Floats) -> Floats:
+        return self.loss.hessian_product(curvature, change)
+
     def _curvature(self, is_exact: bool) -> Floats:
         """A corner's curvature is all in the rows that are fitted exactly, so take a wide mean."""
         if is_exact or not self.loss.is_smoothed:
@@ -207,7 +211,7 @@ class LearnedRidge:
 
         def multiply(flat: Floats) -> Floats:
             step = flat.reshape(shape)
-            product = self._scores(self.loss.hessian_product(curvature, self._change(step)))
+            product = self._scores(self._hessian_product(curvature, self._change(step)))
             product[:, :-1] += step[:, :-1] * self._posterior.precisions
             product[:, :-1] *= self._posterior.variances > 0
             return (product * balance).ravel()
@@ -251,3 +255,35 @@ class LearnedRidge:
                 self.losses, self.residual, self.curvature = found
                 return True
         return False
+
+
+class JointLearnedRidge(LearnedRidge):
+    """The same, for a loss that is not a sum over rows. The rows must be in that loss's order.
+
+    The loss's diagonal bound stands for its Hessian in the marginal likelihood, and preconditions
+    the products with the true one. For Cox's loss that is Poisson's, at the baseline hazard.
+    """
+
+    def __init__(self, loss: Loss, rows: Rows, repeats: Floats, joint: JointLoss) -> None:
+        super().__init__(loss, rows, repeats, np.zeros(1))
+        self._joint = joint
+
+    def solve(self, variances: Floats, most_gap: float | None = None) -> float:
+        """No intercept changes the loss, so take the one that centres the terms, as solvers do."""
+        gap = super().solve(variances, most_gap)
+        mean = np.average(self.X.predict(self.coef), axis=1, weights=self.rows.sample_weight)
+        self.predictor, self.intercepts = self.predictor - (mean + self.intercepts), -mean
+        return gap
+
+    def _derivatives(self, predictor: Floats) -> tuple[Floats, Floats, Floats]:
+        (value, residual), weights = self._joint.evaluate(predictor), self.rows.sample_weight
+        curvature = self._joint.curvatures(predictor[0])[None]
+        return np.full(len(weights), value / weights.sum()), residual / weights, curvature / weights
+
+    def _hessian_product(self, curvature: Floats, change: Floats) -> Floats:
+        product = self._joint.hessian_product(self.predictor[0], change[0])
+        return product[None] / self.rows.sample_weight
+
+    def _gap(self, descent: Floats) -> float:
+        """The residuals sum to 0 already, so they are a dual point as they stand."""
+        return float(np.square(descent[0, :-1]) @ self._posterior.variances / 2)

@@ -37,6 +37,7 @@ from leanfit.validation.schemes import unvalidated
 from leanfit.validation.selection import Scores
 
 _MOST_LEFT_OUT = 3e7  # predictions held at once
+ESTIMATED_DIMENSION = "With so many terms, the effective dimension is an estimate."
 
 # It fits a candidate's penalty on other rows. The ways to do so are built on this module.
 FitLike: TypeAlias = Callable[[Settings, FeatureSet, "Candidate"], "Candidate"]
@@ -150,7 +151,7 @@ class Candidate:
                     "many weights fit equally well. These are the ones of least norm."
                 )
         if is_estimated(solver, fit):
-            yield "With so many terms, the effective dimension is an estimate."
+            yield ESTIMATED_DIMENSION
         is_last = self.scores and len(path) > 2 and self.scores.best == len(path) - 1
         if name and is_last and path.alphas[-1]:
             edge, beyond = ("smallest", "smaller") if name in AMOUNTS[:2] else ("largest", "larger")

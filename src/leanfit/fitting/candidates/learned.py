@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from leanfit import progress
 from leanfit.arrays import Floats, Ints
 from leanfit.errors import InputError
-from leanfit.fitting.candidates.base import Candidate, FitLike, scored
+from leanfit.fitting.candidates.base import ESTIMATED_DIMENSION, Candidate, FitLike, scored
 from leanfit.fitting.curves.columns import Columns
 from leanfit.fitting.curves.finished import feature_set_of, in_encoding
 from leanfit.fitting.curves.learning import CurvesFit, learn_curves
@@ -28,6 +29,7 @@ from leanfit.problem.problem import Problem
 from leanfit.solvers.evidence import Posterior
 from leanfit.solvers.select import Solver
 from leanfit.threads import parallel_stream
+from leanfit.validation.joint_errors import predictor_errors
 from leanfit.validation.scoring import mean_errors
 from leanfit.validation.selection import Scores
 
@@ -47,12 +49,17 @@ class Learned(Candidate):
     fits: list[CurvesFit]
 
     def measures(self, e_in: Floats, losses: Floats) -> Measures:
-        measures, problem = super().measures(e_in, losses), self.feature_set.problem
-        loss = problem.loss
-        if problem.design.has_random_access or loss.n_outputs > 1 or loss.is_smoothed:
+        measures = super().measures(e_in, losses)
+        if self.feature_set.problem.design.has_random_access:
             return measures
         # Terms that are made in runs would take minutes to give a Hessian.
         return replace(measures, dimensions=Dimensions(self.learner.dimensions(self.fits[FINAL])))
+
+    def notes(self, settings: Settings, point: int) -> Iterator[str]:
+        yield from super().notes(settings, point)
+        problem = self.feature_set.problem
+        if problem.loss.is_shift_invariant and not problem.design.has_random_access:
+            yield ESTIMATED_DIMENSION
 
     def predictor(self, fit: int, point: int, rows: Ints) -> Floats:
         return self.learner.predictor(self.fits[fit], rows)[point]
@@ -66,7 +73,7 @@ class Learned(Candidate):
         blocks = np.where(row_blocks < 0, folds.n_blocks, row_blocks)
         train, test = (np.pad(part, [(0, 0), (0, 1)]) for part in (folds.train, folds.test))
         folds = replace(folds, train=train, test=test)
-        if (fits := self.learner.fits(blocks, folds)) is None:
+        if (fits := self.learner.fits(self.learner.problem(blocks, folds))) is None:
             return np.full((self.feature_set.problem.loss.n_outputs, len(blocks)), np.nan)
         return self.learner.held_out(fits, blocks, folds)[point]
 
@@ -90,20 +97,23 @@ class Learner:
         if distinct is not None:
             self._repeats[:] = np.bincount(distinct)[distinct]
 
-    def fits(self, row_blocks: Ints, folds: Folds) -> list[CurvesFit] | None:
+    def problem(self, row_blocks: Ints, folds: Folds) -> Problem:
+        """Return the rows in these folds, with no terms."""
+        design, loss = InMemory(replace(self.rows, row_blocks=row_blocks)), self.prepared.bound_loss
+        return Problem(design, loss, folds, np.zeros(0, bool), tol=float(self.settings.tol))
+
+    def fits(self, problem: Problem) -> list[CurvesFit] | None:
         """Return every fit, or None if the rows of one have no finite best intercept."""
-        design, loss = InMemory(replace(self.rows, row_blocks=row_blocks)), self.prepared.task.loss
-        problem = Problem(design, loss, folds, np.zeros(0, bool), tol=float(self.settings.tol))
         if not problem.scaling.target_square.all():
             return None
-        if loss.n_classes and not problem.class_shares.all():
+        if problem.loss.n_classes and not problem.class_shares.all():
             return None
         has_pairs = bool(self.settings.interactions)
 
         def learn(fit: int) -> CurvesFit:
             return learn_curves(self.columns, problem, fit, self._repeats, has_pairs)
 
-        most = max(1, _MOST_ROWS_AT_ONCE // design.n_rows)
+        most = max(1, _MOST_ROWS_AT_ONCE // problem.design.n_rows)
         return list(parallel_stream(learn, range(problem.n_fits), most))
 
     def predictor(self, fit: CurvesFit, rows: Ints) -> Floats:
@@ -112,18 +122,22 @@ class Learner:
         return predictor if offset is None else predictor + offset[rows]
 
     def dimensions(self, final: CurvesFit) -> Floats:
-        """Return the effective dimension at each point of the final fit, which has one output."""
-        given, every, found = self.rows, np.arange(len(self.rows)), []
+        """Return the effective dimension at each point of the final fit.
+
+        Several outputs are turned to the axes of their mean Hessian, and taken as independent.
+        """
+        given, loss, found = self.rows, self.prepared.task.loss, np.zeros(len(final.path))
         weights = given.sample_weight * self.prepared.scheme.folds.train[FINAL][given.row_blocks]
+        weights, every = weights / weights.sum(), np.arange(len(given))
         X, path = self.columns.matrix(final.blocks, every), final.path
-        for multiple, coef, own in zip(
-            path.alphas, path.coef, self.predictor(final, every), strict=True
-        ):
-            curvature = self.prepared.task.loss.derivatives(own, given.y)[2][0]
-            hessian = X.moments(weights / weights.sum() * curvature)[1]
-            variances = final.variances * (coef[0] != 0) / multiple
-            found.append(Posterior(hessian, variances).freedom.sum())
-        return np.array(found)
+        for point, predictor in enumerate(self.predictor(final, every)):
+            curvature = loss.derivatives(predictor, given.y)[2]
+            variances = final.variances * path.coef[point].any(axis=0) / path.alphas[point]
+            axes = np.linalg.eigh(loss.summed_hessian(curvature, weights))[1].T
+            for axis in axes[:1] if loss.is_quadratic else axes[loss.is_shift_invariant :]:
+                along = axis @ loss.hessian_product(curvature, axis[:, None])
+                found[point] += Posterior(X.moments(weights * along)[1], variances).freedom.sum()
+        return found
 
     def held_out(self, fits: list[CurvesFit], row_blocks: Ints, folds: Folds) -> Floats:
         """Return points × outputs × rows: the mean of the fits that hold a row out, or NaN."""
@@ -153,7 +167,8 @@ def learned(settings: Settings, prepared: Prepared) -> list[Candidate]:
     progress.report("Learning curves and pairs")
     learner, scheme = Learner(settings, prepared), prepared.scheme
     folds, row_blocks = scheme.folds, scheme.row_blocks
-    if not learner.columns.can_bend or (fits := learner.fits(row_blocks, folds)) is None:
+    problem = learner.problem(row_blocks, folds)
+    if not learner.columns.can_bend or (fits := learner.fits(problem)) is None:
         return []
     encoding, variances, path = in_encoding(learner.columns, fits[FINAL])
     feature_set = feature_set_of(settings, prepared, encoding)
@@ -162,7 +177,7 @@ def learned(settings: Settings, prepared: Prepared) -> list[Candidate]:
     test = folds.test.copy()
     test[scheme.wild_sets, row_blocks[scheme.wild_rows]] = 1
     left_out = learner.held_out(fits, row_blocks, replace(folds, test=test))
-    scores = _scores(learner, fits, folds)
+    scores = _scores(learner, problem, fits)
     return [
         Learned(feature_set, penalty, solver, paths, scores, left_out, learner=learner, fits=fits)
     ]
@@ -198,14 +213,20 @@ def _as_ridge(
     return penalty, solver, [replace(path, alphas=path.alphas / largest) for path in paths]
 
 
-def _scores(learner: Learner, fits: list[CurvesFit], folds: Folds) -> Scores:
+def _scores(learner: Learner, problem: Problem, fits: list[CurvesFit]) -> Scores:
     """Return the errors as `held_out_scores` pools those of other candidates."""
-    own, rows = [fits[fit] for fit in folds.scored_fit], learner.rows
-    pairs = zip(own, folds.test, strict=True)
-    by_set = np.array([learner.errors([fit], copies[None]) for fit, copies in pairs])
-    if learner.prepared.task.scoring != "auc":
-        weights = np.bincount(rows.row_blocks, rows.sample_weight, folds.n_blocks)
-        return Scores.pooled(by_set, folds.test @ weights)
-    scores = Scores.pooled(by_set, 1.0 * ~np.isnan(by_set[:, 0]))
+    folds, scoring = problem.folds, learner.prepared.task.scoring
+
+    def errors(fit: int, copies: Floats) -> Floats:
+        if problem.loss.is_row_sum:
+            return learner.errors([fits[fit]], copies[None])
+        predictors = learner.predictor(fits[fit], np.arange(len(learner.rows)))[:, 0]
+        return predictor_errors(problem, scoring, copies, predictors, fit)
+
+    by_set = np.array(list(map(errors, folds.scored_fit, folds.test)))
+    is_scored = ~np.isnan(by_set[:, 0])
+    if scoring != "auc":
+        return Scores.pooled(by_set, folds.test @ problem.block_variances.weight * is_scored)
+    scores, own = Scores.pooled(by_set, 1.0 * is_scored), [fits[fit] for fit in folds.scored_fit]
     is_one_split = all(fit is own[0] for fit in own)
     return replace(scores, errors=learner.errors(own, folds.test)) if is_one_split else scores

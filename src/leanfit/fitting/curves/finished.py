@@ -63,10 +63,13 @@ def in_encoding(columns: Columns, fit: CurvesFit) -> tuple[Encoding, Floats, Pat
 def feature_set_of(settings: Settings, prepared: Prepared, encoding: Encoding) -> FeatureSet:
     """Return the problem of the final fit alone."""
     task, folds = prepared.task, Folds.unvalidated(prepared.scheme.folds.train[FINAL])
-    # Ranks and medians of the predictions are taken from terms in memory.
-    is_held = prepared.n_rows * encoding.n_terms <= MOST_HELD or task.scoring in ("auc", "mae")
+    # Ranks, medians and risk sets of the predictions are taken from terms in memory.
+    is_joint = task.scoring in ("auc", "mae") or not task.loss.is_row_sum
+    is_held = is_joint or prepared.n_rows * encoding.n_terms <= MOST_HELD
     design = prepared.design(encoding) if is_held else _in_runs(prepared, encoding)
-    problem = Problem(design, task.loss, folds, encoding.is_scaled, tol=float(settings.tol))
+    problem = Problem(
+        design, prepared.bound_loss, folds, encoding.is_scaled, tol=float(settings.tol)
+    )
     binder = Binder(encoding, [encoding], task.loss.n_outputs)
     return FeatureSet(
         prepared, encoding, problem, binder, monotone_bounds(settings.monotone, binder)

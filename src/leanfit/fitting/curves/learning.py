@@ -15,7 +15,7 @@ from leanfit.fitting.curves.pairs import Pair, promising_pairs
 from leanfit.problem.path import Path
 from leanfit.problem.problem import Problem
 from leanfit.solvers.evidence import Offer, bounded
-from leanfit.solvers.smoothness import LearnedRidge
+from leanfit.solvers.smoothness import JointLearnedRidge, LearnedRidge
 
 # The multiples of the learned penalty that are validated. The learning takes the rows as
 # independent, and where they are not, as in groups, a stronger penalty is better.
@@ -66,10 +66,7 @@ def learn_curves(
     columns: Columns, problem: Problem, fit: int, repeats: Floats, has_pairs: bool
 ) -> CurvesFit:
     """Learn everything from one fit's training rows. The problem's own terms are not read."""
-    weights = problem.row_weights(fit)
-    rows = np.flatnonzero(weights)
-    given = replace(problem.in_memory.without_terms().given, sample_weight=weights)[rows]
-    ridge = LearnedRidge(problem.loss, given, repeats[rows], problem.null_intercepts[fit])
+    rows, ridge = _blank_ridge(problem, fit, repeats)
     learning = _Learning(columns, rows, ridge)
     learning.learn()
     if not ridge.loss.is_quadratic:  # the Hessian is still the constant's
@@ -85,6 +82,17 @@ def learn_curves(
     gaps, coef, intercepts = (np.array(part[::-1]) for part in zip(*points, strict=True))
     path = Path(MULTIPLES, np.arange(len(variances)), coef, intercepts, gaps)
     return CurvesFit(learning.blocks, variances, path, pairs_gain)
+
+
+def _blank_ridge(problem: Problem, fit: int, repeats: Floats) -> tuple[Ints, LearnedRidge]:
+    """Return a fit's training rows, and a ridge on them whose row weights sum to 1."""
+    weights, loss = problem.row_weights(fit), problem.loss
+    given = replace(problem.in_memory.without_terms().given, sample_weight=weights)
+    if loss.is_row_sum:
+        rows = np.flatnonzero(weights)
+        return rows, LearnedRidge(loss, given[rows], repeats[rows], problem.null_intercepts[fit])
+    joint = loss.joint(given.y, weights)
+    return joint.rows, JointLearnedRidge(loss, given[joint.rows], repeats[joint.rows], joint)
 
 
 class _Learning:
