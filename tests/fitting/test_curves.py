@@ -1,6 +1,6 @@
 """Curves and pairs with a learned smoothness, and the advice to try them."""
 
-from functools import cache
+from functools import cache, partialmethod
 
 import dask.dataframe as dd
 import numpy as np
@@ -16,6 +16,7 @@ from leanfit.errors import DataWarning
 from leanfit.features.bases.curves import Curve
 from leanfit.fitting import fit
 from leanfit.fitting.curves import finished
+from leanfit.solvers.smoothness import LearnedRidge
 
 AUTO = {"degree": "auto", "cv": 3, "n_jobs": 1}
 
@@ -152,6 +153,29 @@ def test_the_model_is_the_optimum_of_the_ridge_that_it_reports(name, alone):
     assert model.validation_.worst_gap <= model.tol
 
 
+def test_the_effective_dimension_is_the_trace_of_the_hat_matrix():
+    model, X, _ = fitted()
+    live = np.isfinite(model.penalty_.factors)
+    terms = (model.term_matrix(X) - model.term_matrix(X).mean(axis=0))[:, live]
+    scales = np.where(np.char.startswith(model.terms_, "clip(")[live], terms.var(axis=0), 1)
+    gram = terms.T @ terms / len(X)
+    ridge = np.diag(model.alpha_ * np.array(model.penalty_.factors)[live] * scales)
+    trace = np.trace(np.linalg.solve(gram + ridge, gram))
+    assert model.summary().effective_df == pytest.approx(trace, rel=1e-4)
+
+
+def test_curves_that_run_away_leave_the_other_candidates(monkeypatch):
+    monkeypatch.setattr(LearnedRidge, "solve", partialmethod(_unconverged, LearnedRidge.solve))
+    _, X, y = fitted()
+    model = Regressor(**AUTO, interactions=False).fit(X[["wavy"]], y)
+    assert not any(term.startswith("clip(") for term in model.terms_)
+    assert model.validation_.worst_gap <= model.tol
+
+
+def _unconverged(ridge, solve, *given):
+    return solve(ridge, *given) + 1
+
+
 @pytest.mark.parametrize(("name", "sign"), [("squared", 1), ("poisson", -1)])
 def test_a_monotone_curve_is_the_best_ridge_that_never_turns(name, sign, alone, tmp_path):
     model, target, residuals = LOSSES[name]
@@ -266,6 +290,7 @@ def test_terms_that_are_made_in_runs_give_the_same_model(alone, monkeypatch):
     monkeypatch.setattr(finished, "run_length", lambda width: 300)
     other = Regressor(**AUTO).fit(X, y)
     assert not alone[-1].feature_set.problem.design.has_random_access
+    assert alone[-1].feature_set.problem.known_moments is None  # they grow as the terms' square
     assert_allclose(other.predict(X), model.predict(X), atol=1e-9)
     assert other.summary().e_in == pytest.approx(model.summary().e_in)
     assert other.summary().effective_df == pytest.approx(model.summary().effective_df, rel=1e-4)

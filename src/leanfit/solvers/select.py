@@ -61,18 +61,26 @@ def method_for(problem: Problem, regularizer: Regularizer) -> Method:
 
 
 class Solver:
-    """One problem under one regularizer, to be solved at any alphas."""
+    """One problem under one regularizer, to be solved at any alphas.
 
-    def __init__(self, problem: Problem, regularizer: Regularizer) -> None:
+    If it `is_solved` by other means, nothing is computed in advance.
+    """
+
+    def __init__(self, problem: Problem, regularizer: Regularizer, is_solved: bool = False) -> None:
         self.problem, self.regularizer = problem, regularizer
-        given = problem, regularizer
-        is_on_gram = GramActiveSet.applies(*given) and GramActiveSet.suits(*given)
-        if is_on_gram or (problem.loss.is_quadratic and has_gram(problem)):
-            problem.share_moments()  # before any thread, so that all alike find them known
-        if is_on_gram:
-            problem.share_correlations()
+        if not is_solved:
+            self._share()
         self.spectra = Spectra(problem, replace(regularizer, l1_ratio=0))
         self._methods: dict[bool, _Solving] = {}
+
+    def _share(self) -> None:
+        """Find any moments before there are threads, so that all alike find them known."""
+        problem, given = self.problem, (self.problem, self.regularizer)
+        is_on_gram = GramActiveSet.applies(*given) and GramActiveSet.suits(*given)
+        if is_on_gram or (problem.loss.is_quadratic and has_gram(problem)):
+            problem.share_moments()
+        if is_on_gram:
+            problem.share_correlations()
 
     @cached_property
     def outputs(self) -> list[Solver]:

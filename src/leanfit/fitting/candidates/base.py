@@ -73,11 +73,16 @@ class Candidate:
         per_alpha = lambda_per_alpha(solver)[FINAL]
         return Measures(
             e_in,
-            _dimensions(solver, path, self.feature_set.prepared.scheme.given, losses),
+            self.dimensions(losses),
             self.alphas * per_alpha,
             None if self.penalty.axis == "nothing" else spent,
             losses + path.alphas * per_alpha / solver.problem.total_weights[FINAL] * spent,
         )
+
+    def dimensions(self, losses: Floats) -> Dimensions:
+        """Return the effective dimensions along the path, which has these training losses."""
+        given = self.feature_set.prepared.scheme.given
+        return _dimensions(self.solver, self.paths[FINAL], given, losses)
 
     def predictor(self, fit: int, point: int, rows: Ints) -> Floats:
         """Return what one fit predicts for some rows in memory, as outputs × rows."""

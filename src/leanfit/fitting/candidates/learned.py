@@ -19,7 +19,6 @@ from leanfit.fitting.feature_sets import FeatureSet, feature_sets_for
 from leanfit.fitting.preparing import Prepared
 from leanfit.fitting.settings import Settings
 from leanfit.model.dimensions import Dimensions
-from leanfit.model.model import Measures
 from leanfit.penalties import L2
 from leanfit.penalties.monotone import signs_of
 from leanfit.problem.design import InMemory
@@ -48,12 +47,13 @@ class Learned(Candidate):
     learner: Learner
     fits: list[CurvesFit]
 
-    def measures(self, e_in: Floats, losses: Floats) -> Measures:
-        measures = super().measures(e_in, losses)
-        if self.feature_set.problem.design.has_random_access:
-            return measures
-        # Terms that are made in runs would take minutes to give a Hessian.
-        return replace(measures, dimensions=Dimensions(self.learner.dimensions(self.fits[FINAL])))
+    def dimensions(self, losses: Floats) -> Dimensions:
+        """Hat functions give the Hessian far sooner than the terms, where it has one block."""
+        problem = self.feature_set.problem
+        is_coupled = problem.loss.is_shift_invariant or not problem.loss.is_row_sum
+        if is_coupled and problem.design.has_random_access:
+            return super().dimensions(losses)
+        return Dimensions(self.learner.dimensions(self.fits[FINAL]))
 
     def notes(self, settings: Settings, point: int) -> Iterator[str]:
         yield from super().notes(settings, point)
@@ -103,18 +103,23 @@ class Learner:
         return Problem(design, loss, folds, np.zeros(0, bool), tol=float(self.settings.tol))
 
     def fits(self, problem: Problem) -> list[CurvesFit] | None:
-        """Return every fit, or None if the rows of one have no finite best intercept."""
+        """Return every fit, or None if one has no finite best intercept, or runs away."""
         if not problem.scaling.target_square.all():
             return None
         if problem.loss.n_classes and not problem.class_shares.all():
             return None
         has_pairs = bool(self.settings.interactions)
 
-        def learn(fit: int) -> CurvesFit:
+        def learn(fit: int) -> CurvesFit | None:
             return learn_curves(self.columns, problem, fit, self._repeats, has_pairs)
 
         most = max(1, _MOST_ROWS_AT_ONCE // problem.design.n_rows)
-        return list(parallel_stream(learn, range(problem.n_fits), most))
+        fits = []
+        for fit in parallel_stream(learn, range(problem.n_fits), most):
+            if fit is None:
+                return None
+            fits.append(fit)
+        return fits
 
     def predictor(self, fit: CurvesFit, rows: Ints) -> Floats:
         """Return points × outputs × rows, with any offset that the loss sees."""
@@ -209,7 +214,8 @@ def _as_ridge(
     variances = variances * np.square(feature_set.problem.scaling.scale[FINAL])
     largest = variances.max() or 1.0
     factors = np.divide(largest, variances, np.full(len(variances), np.inf), where=variances > 0)
-    solver = Solver(feature_set.problem, feature_set.regularizer(penalty := L2(factors)))
+    penalty = L2(factors)
+    solver = Solver(feature_set.problem, feature_set.regularizer(penalty), is_solved=True)
     return penalty, solver, [replace(path, alphas=path.alphas / largest) for path in paths]
 
 

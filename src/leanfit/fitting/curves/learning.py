@@ -22,6 +22,7 @@ from leanfit.solvers.smoothness import JointLearnedRidge, LearnedRidge
 MULTIPLES = np.array([9, 3, 1, 1 / 3])
 _UPDATES = 2  # of the τ, that share one rough fit; but one is enough between rounds
 _ROUNDS = 3
+_HOPELESS = 0.01  # a relative duality gap, after all of a solve's steps
 # In log marginal likelihood: what a pair must promise to be tried, and then gain to be kept.
 # The more pairs a table has shown, the likelier is another, so the less it need gain.
 _LEAST_PROMISE = 0.1
@@ -64,8 +65,11 @@ class CurvesFit:
 
 def learn_curves(
     columns: Columns, problem: Problem, fit: int, repeats: Floats, has_pairs: bool
-) -> CurvesFit:
-    """Learn everything from one fit's training rows. The problem's own terms are not read."""
+) -> CurvesFit | None:
+    """Learn everything from one fit's training rows. The problem's own terms are not read.
+
+    None means that the coefficients run away, as where a column gives the order of all events.
+    """
     rows, ridge = _blank_ridge(problem, fit, repeats)
     learning = _Learning(columns, rows, ridge)
     learning.learn()
@@ -75,10 +79,12 @@ def learn_curves(
     pairs_gain = learning.grow(has_pairs)
     variances = bounded(learning.variances, ridge.diagonal)
     null = problem.null_objectives[fit]
-    points = [
-        (ridge.solve(variances / multiple, problem.tol * null) / null, ridge.coef, ridge.intercepts)
-        for multiple in MULTIPLES[::-1]
-    ]
+    points = []
+    for multiple in MULTIPLES[::-1]:
+        gap = ridge.solve(variances / multiple, problem.tol * null) / null
+        if not gap <= max(_HOPELESS, problem.tol):
+            return None
+        points.append((gap, ridge.coef, ridge.intercepts))
     gaps, coef, intercepts = (np.array(part[::-1]) for part in zip(*points, strict=True))
     path = Path(MULTIPLES, np.arange(len(variances)), coef, intercepts, gaps)
     return CurvesFit(learning.blocks, variances, path, pairs_gain)
