@@ -118,6 +118,8 @@ class Table:
             values = self.matrix[:, positions][rows]
         elif self.is_sparse or isinstance(rows, slice):
             values = self.matrix[rows][:, positions]
+        elif 2 * len(positions) > self.n_columns:
+            values = self.matrix[rows].take(positions, axis=1)
         else:  # in one step, since the rows of a wide table would be a large copy
             values = self.matrix[np.ix_(rows, positions)]
         return np.asarray(values.toarray() if self.is_sparse else values, dtype=np.float64)

@@ -46,11 +46,12 @@ class Curve:
 
     @classmethod
     def of(cls, paths: list[Path], scores: Scores) -> Curve:
-        return cls([paths], scores, np.arange(len(scores.errors)))
+        return cls([list(paths)], scores, np.arange(len(scores.errors)))
 
-    @property
-    def paths(self) -> list[Path]:
-        return [join_points(own, self.points) for own in zip(*self.stretches, strict=True)]
+    def take_paths(self) -> list[Path]:
+        """Join the stretches and empty them, so that one fit's memory serves for the next."""
+        fits = range(len(self.stretches[0]))
+        return [join_points([own.pop(0) for own in self.stretches], self.points) for _ in fits]
 
     @cached_property
     def alphas(self) -> Floats:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from threading import Lock
+from typing import Literal, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -22,6 +25,7 @@ from leanfit.problem.regularizer import Regularizer
 from leanfit.problem.subproblems import Strengths
 from leanfit.threads import cached_property
 
+Made = TypeVar("Made")
 # A penalized intercept is the coefficient of the design's last term, which is all ones.
 Intercept = Literal["free", "penalized", "none"]
 _MOST_SHARED_MOMENTS = 1e8  # numbers
@@ -327,6 +331,14 @@ class Problem:
             gaps / self.null_objectives[:, None],
         )
         return unstacked(alphas, np.arange(self.n_terms), coef, intercepts, gaps)
+
+    def shared(self, make: Callable[[Problem], Made]) -> Made:
+        """Return `make(self)`, made once for the penalties that are being fitted side by side."""
+        lock, known = vars(self).setdefault("_shared", (Lock(), WeakValueDictionary()))
+        with lock:
+            if (made := known.get(make)) is None:
+                made = known[make] = make(self)
+        return cast(Made, made)
 
     def only(self, fit: int = FINAL) -> Problem:
         """Return one of the fits, as a problem of its own."""

@@ -24,6 +24,13 @@ class DenseStore:
         self._used = 1
         self.columns = np.ones((1, self._design.n_rows))
 
+    @classmethod
+    def full(cls, problem: Problem) -> DenseStore:
+        """Return a store of every term, which nobody need change."""
+        store = cls(problem)
+        store.fetch([np.arange(problem.n_terms)])
+        return store
+
     def fetch(self, wanted: list[Ints]) -> None:
         is_wanted = np.zeros(len(self._slots), dtype=bool)
         for terms in wanted:

@@ -64,4 +64,4 @@ def _searched(blank: Candidate, is_brief: bool) -> Candidate:
     solver.release()
     if curve.scores is found[0].scores:
         return found[0]  # which may have kept its leave-one-out predictions
-    return replace(blank, paths=curve.paths, scores=curve.scores)
+    return replace(blank, paths=curve.take_paths(), scores=curve.scores)

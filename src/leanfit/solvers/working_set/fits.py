@@ -33,7 +33,7 @@ class Fits:
         self.problem, self.regularizer = problem, regularizer
         design, scaling, toward = problem.in_memory, problem.scaling, regularizer.toward
         is_wide = regularizer.l1_ratio > 0 and problem.n_terms > _FEW_TERMS
-        self.store, self.screen = DenseStore(problem), Screen(problem) if is_wide else None
+        self.store, self.screen = DenseStore(problem), problem.shared(Screen) if is_wide else None
         self._confinement = None if problem.loss.is_quadratic else Confinement(problem, regularizer)
         self._table = np.zeros((4, problem.n_fits, 1 + problem.n_terms))
         self._table[1, :, 0] = problem.intercept == "free"

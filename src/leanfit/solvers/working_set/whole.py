@@ -8,6 +8,7 @@ from leanfit import progress
 from leanfit.arrays import Floats, Ints
 from leanfit.problem.folds import FINAL
 from leanfit.problem.path import Path, join_points, unstacked
+from leanfit.solvers.columns import DenseStore
 from leanfit.solvers.kernels.steps import Segment
 from leanfit.solvers.warm_start import WarmStarts
 from leanfit.solvers.working_set.fits import NULL_ALPHA, Fits
@@ -22,7 +23,10 @@ class Whole:
     def __init__(self, fits: Fits) -> None:
         self._fits, problem = fits, fits.problem
         self._members = np.flatnonzero(fits.is_live.any(axis=0))
-        fits.store.fetch([self._members])
+        if fits.screen and 2 * len(self._members) > problem.n_terms:
+            fits.store = problem.shared(DenseStore.full)
+        else:
+            fits.store.fetch([self._members])
         self._sets = fits.working_sets(slice(None), self._members)
         shape = problem.n_fits, 2, problem.loss.n_outputs, 1 + len(self._members)
         self._alphas, self._coef = np.full(shape[:2], NULL_ALPHA), np.zeros(shape)
@@ -76,7 +80,7 @@ class Whole:
         fits, toward = self._fits, self._fits.regularizer.toward
         used = np.arange(len(self._members))
         if fits.regularizer.l1_ratio:
-            used = np.flatnonzero(coef[:, 2:, :, 1:].any(axis=(0, 1, 2)))
+            used = np.flatnonzero((coef[:, 2:, :, 1:] != 0).any(axis=(0, 1, 2)))
         alphas, gaps, terms = alphas[:, points], gaps[:, points], self._members[used]
         intercepts = fits.base[:, None] + coef[..., 0].take(points, axis=1)
         coef = coef.take(1 + used, axis=3).take(points, axis=1)
