@@ -131,7 +131,10 @@ class Loss(msgspec.Struct, frozen=True, tag_field="name"):
 
     @property
     def is_shift_invariant(self) -> bool:
-        """Whether adding one number to every output changes nothing."""
+        """Whether adding one number to every output changes nothing.
+
+        If so, two outputs meet in a row's Hessian as minus the product of their curvatures.
+        """
         return False
 
     def bound(self, follow_up: FollowUp | None) -> Loss:

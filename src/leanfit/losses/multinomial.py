@@ -30,13 +30,10 @@ def _evaluate(
             value = predictor[k, i]
             largest[i] = max(largest[i], value) + 0.0
             losses[i] += value if y[i] == k else 0.0
-    for k in range(n_classes):
-        for i in range(n_rows):
-            curvature[k, i] = exp(predictor[k, i] - largest[i])
     # The other classes are summed apart, since beside a 1 they would lose their digits.
     for k in range(n_classes):
         for i in range(n_rows):
-            value = curvature[k, i]
+            value = curvature[k, i] = exp(predictor[k, i] - largest[i])
             others[i] += 0.0 if y[i] == k else value
             own[i] += value if y[i] == k else 0.0
     for i in range(n_rows):

@@ -14,7 +14,7 @@ from leanfit.problem.kernels.columns import Columns, Coordinates
 from leanfit.problem.kernels.rounded_columns import Rounded
 
 _TILE_LINES = 128  # rows × outputs, so that a loss finds a tile in the nearest cache
-_LEAST_TILE_ROWS = 16
+_LEAST_TILE_ROWS = 32
 _SAMPLE_ROWS = 1_000
 
 

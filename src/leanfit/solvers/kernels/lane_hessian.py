@@ -7,7 +7,7 @@ from numba import types
 
 from leanfit.arrays import Floats, Singles
 from leanfit.compiler import address_of, caller, kernel
-from leanfit.lanes import load, load_singles, rounded, single_zeros, widened, zeros
+from leanfit.lanes import LANES, load, load_singles, rounded, single_zeros, widened, zeros
 from leanfit.losses.kernels import Loss, hessian_product
 from leanfit.problem.kernels.columns import (
     Columns,
@@ -53,6 +53,7 @@ class Hessian(NamedTuple):
     by_row: Floats  # scratch
     singles: RoundedHessian
     is_exact: bool  # if so, `singles` is not looked at
+    formed: Floats  # the matrix itself, as coordinates × coordinates × lanes, or else empty
 
 
 def single_product(loss: Loss) -> int:
@@ -62,7 +63,14 @@ def single_product(loss: Loss) -> int:
 
 @kernel
 def multiply(hessian: Hessian, vector: Floats, out: Floats) -> None:
-    matrix, chosen, (_, sample_weight, loss), curvature, by_row, singles, is_exact = hessian
+    matrix, chosen, (_, sample_weight, loss), curvature, by_row, singles, is_exact, formed = hessian
+    if len(formed):
+        for at in range(len(formed)):
+            total = zeros()
+            for other in range(len(formed)):
+                total += load(formed, at * len(formed) + other) * load(vector, other)
+            store(out, at, total)
+        return
     for k in range(len(chosen.dense_ends)):
         for at in range(chosen.firsts[k], chosen.dense_ends[k]):
             store(out, at, zeros())
@@ -104,3 +112,31 @@ def _multiply_rounded(
             for at in range(chosen.firsts[k], chosen.dense_ends[k]):
                 store(out, at, load(out, at) + widened(load_singles(sums, at)))
     gather_rounded(matrix, short, chosen, by_row, out)
+
+
+@kernel
+def couplings(sample_weight: Floats, curvature: Floats, out: Floats) -> None:
+    """Add the weighted sums of the products of two outputs' curvatures to a lower triangle.
+
+    `out` is outputs × outputs × lanes, with one output to spare.
+    """
+    n_outputs, height, width = curvature.shape[1], curvature.shape[2] // LANES, len(out)
+    weighted = np.zeros((width, curvature.shape[2]))
+    for tile in range(len(curvature)):
+        own = curvature[tile]
+        for k in range(n_outputs):
+            for i in range(height):
+                line = load(sample_weight, tile * height + i) * load(own, k * height + i)
+                store(weighted, k * height + i, line)
+        for k in range(1, n_outputs, 2):  # two by two, so that each load serves twice
+            for other in range(0, k, 2):
+                a = b = c = d = zeros()
+                for i in range(height):
+                    p, q = load(weighted, k * height + i), load(weighted, (k + 1) * height + i)
+                    x, y = load(own, other * height + i), load(own, (other + 1) * height + i)
+                    a, b, c, d = a + p * x, b + p * y, c + q * x, d + q * y
+                at = k * width + other
+                store(out, at, load(out, at) + a)
+                store(out, at + 1, load(out, at + 1) + b)
+                store(out, at + width, load(out, at + width) + c)
+                store(out, at + width + 1, load(out, at + width + 1) + d)

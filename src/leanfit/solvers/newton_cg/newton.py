@@ -236,7 +236,7 @@ class Newton:
         free.penalty.noise[:] = rounding / 4
         goal = Goal(self._wanted, np.inf * ONES, objective.null, 0 * ONES, 0.0, self._most_products)
         preconditioner = self._sums.preconditioner(free, self._alphas)
-        model = rows.hessian(free.chosen, is_exact=True), preconditioner, free.penalty
+        model = rows.free_hessian(free.chosen), preconditioner, free.penalty
         neg_gradient = rows.correlate(free.chosen, rows.dual)
         for _ in range(2):  # confining the dual may undo some of the first step
             step, _ = self._solve_model(model, goal, self._coef[places], neg_gradient)

@@ -14,11 +14,13 @@ from leanfit.problem.kernels.columns import Coordinates
 from leanfit.problem.kernels.rounded_columns import Rounded
 from leanfit.simd import SINGLE_LANES
 from leanfit.solvers.kernels import lane_loss
-from leanfit.solvers.kernels.lane_hessian import Hessian, RoundedHessian, single_product
+from leanfit.solvers.kernels.lane_hessian import Hessian, RoundedHessian, couplings, single_product
 from leanfit.solvers.newton_cg.objective import Objective
 
 ONES = np.ones(LANES)
 _SAMPLED_TILES = 32
+_MOST_FORMED = 150  # outputs, beyond which the products cost less than the matrix
+_UNFORMED = np.zeros((0, 0, LANES))
 _NOT_ROUNDED = Rounded(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.float32))
 _ROUNDING = 1e-14  # of a sum, over the root mean square of its parts
 
@@ -29,6 +31,7 @@ class RowState:
     def __init__(self, objective: Objective) -> None:
         self._store, self._targets = objective.store, objective.targets
         loss, self._emphasis = objective.problem.loss, 1 / objective.null
+        self._is_shift_invariant = loss.is_shift_invariant
         self._is_confined = loss.is_self_concordant and not loss.is_quadratic
         self._offset, zeros = objective.offset, objective.store.zeros
         self._singles, self._origin = _rounded_hessian(objective), zeros()
@@ -45,7 +48,22 @@ class RowState:
 
     def hessian(self, chosen: Coordinates, is_exact: bool) -> Hessian:
         given = self._store.columns, chosen, self._targets, self.curvature, self._state.change
-        return Hessian(*given, self._singles, is_exact or not len(self._singles.curvature))
+        return Hessian(*given, self._singles, is_exact or not len(self._singles.curvature), _UNFORMED)
+
+    def free_hessian(self, chosen: Coordinates) -> Hessian:
+        """Return the exact Hessian of the free coordinates, formed if they are classes' intercepts.
+
+        That costs about what two of the seven or so products would.
+        """
+        hessian, count = self.hessian(chosen, is_exact=True), self._store.n_outputs
+        if not (self._is_shift_invariant and len(chosen.columns) == count <= _MOST_FORMED):
+            return hessian
+        sums = np.zeros((count + 1, count + 1, LANES))
+        couplings(self._targets.sample_weight, self.curvature, sums)
+        below = sums[:-1, :-1] * np.tri(count, k=-1)[..., None]
+        formed = np.ascontiguousarray(-below - below.swapaxes(0, 1))
+        formed[np.diag_indices(count)] = -formed.sum(axis=1)
+        return hessian._replace(formed=formed)
 
     def start_at(self, chosen: Coordinates, coef: Floats) -> Floats:
         """Go to some coefficients, and return the loss there."""
