@@ -23,6 +23,7 @@ from leanfit.solvers.newton_cg.objective import Objective
 from leanfit.solvers.newton_cg.preconditioner import CurvatureSums, LeadingColumns
 from leanfit.solvers.newton_cg.rows import RowState
 from leanfit.solvers.newton_cg.screen import Screen
+from leanfit.solvers.select import kind_for
 from leanfit.threads import cores, stop_flag
 
 LOSSES = {
@@ -284,6 +285,22 @@ def test_products_have_the_precision_that_was_asked_for(name, n_words, is_exact,
     X = np.c_[rng.normal(size=(700, 6)), rng.poisson(0.25, (700, n_words))]
     start, end, expected = run_products(name, X, 0, [2, 5], 1, is_exact, rng)
     assert least <= np.abs(end - expected).max() / np.abs(start).max() < most
+
+
+def test_rounded_products_leave_no_gradient_along_a_shift_of_all_classes():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(700, 6)), rng.poisson(0.25, (700, 10))]
+    start, end, _ = run_products("multinomial", X, 1, [], 3, False, rng)
+    assert np.abs(end.reshape(4, -1).sum(axis=0)).max() < 1e-13 * np.abs(start).max()
+
+
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(5_000, 36), (5_000, 50), (1_000, 20)])
+def test_many_classes_are_not_left_to_a_working_set(n_rows, n_classes):
+    X, y = np.random.default_rng(0).normal(size=(n_rows, 20)), np.arange(n_rows) % n_classes
+    design = InMemory(Rows(X, 1.0 * y, np.ones(n_rows), np.arange(n_rows) // n_classes % 10))
+    loss, is_scaled = for_classes("logistic", n_classes), np.ones(20, dtype=bool)
+    problem = Problem(design, loss, Folds.partition(10), is_scaled)
+    assert kind_for(problem, Regularizer(1, np.ones(20))) is NewtonCG
 
 
 @pytest.mark.parametrize(("l1_ratio", "held"), [(0, []), (1, [1, 2, 10, 11, 19, 27])])

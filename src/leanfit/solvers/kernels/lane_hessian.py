@@ -24,7 +24,7 @@ from leanfit.problem.kernels.rounded_columns import (
     multiply_tile_rounded,
     scatter_rounded,
 )
-from leanfit.simd import SINGLE_LANES, store
+from leanfit.simd import SINGLE_LANES, store, where
 from leanfit.solvers.kernels.lane_loss import Targets
 
 _SINGLE_PRODUCT = types.void(*[types.float32[:, ::1]] * 3)
@@ -37,6 +37,7 @@ class RoundedHessian(NamedTuple):
 
     matrix: Rounded
     product: int  # the address of the loss's `hessian_product`
+    is_shift_invariant: bool
     sample_weight: Singles
     curvature: Singles
     by_row: Singles  # scratch
@@ -76,6 +77,8 @@ def multiply(hessian: Hessian, vector: Floats, out: Floats) -> None:
             store(out, at, zeros())
     if not is_exact:
         _multiply_rounded(matrix, chosen, singles, vector, out)
+        if singles.is_shift_invariant:
+            _balance(chosen, len(matrix.starts) - 1, out)
         return
     change = np.empty(by_row.shape[1:])
     scatter(matrix, chosen, vector, by_row)
@@ -91,7 +94,7 @@ def multiply(hessian: Hessian, vector: Floats, out: Floats) -> None:
 def _multiply_rounded(
     matrix: Columns, chosen: Coordinates, singles: RoundedHessian, vector: Floats, out: Floats
 ) -> None:
-    short, address, sample_weight, curvature, by_row, change = singles
+    short, address, _, sample_weight, curvature, by_row, change = singles
     height, size = by_row.shape[2] // SINGLE_LANES, len(vector) * SINGLE_LANES
     raw = np.empty(2 * size + SINGLE_LANES, np.float32)
     coef = raw[-np.int64(raw.ctypes.data) // 4 % SINGLE_LANES :]  # no line crosses a cache line
@@ -112,6 +115,28 @@ def _multiply_rounded(
             for at in range(chosen.firsts[k], chosen.dense_ends[k]):
                 store(out, at, load(out, at) + widened(load_singles(sums, at)))
     gather_rounded(matrix, short, chosen, by_row, out)
+
+
+@kernel
+def _balance(chosen: Coordinates, width: int, product: Floats) -> None:
+    """Make a column's products with all the outputs sum to 0, as they would but for rounding.
+
+    A lasso may be flat along that column's shift, and no step could then reduce such a gradient.
+    """
+    totals, sizes = np.empty((width, LANES)), np.empty((width, LANES))
+    counts, n_outputs = np.empty(width, np.int64), len(chosen.dense_ends)
+    for j in chosen.columns:
+        counts[j] = 0
+        store(totals, j, zeros())
+        store(sizes, j, zeros())
+    for at, j in enumerate(chosen.columns):
+        counts[j] += 1
+        store(totals, j, load(totals, j) + load(product, at))
+        store(sizes, j, load(sizes, j) + abs(load(product, at)))
+    for at, j in enumerate(chosen.columns):
+        if counts[j] == n_outputs:
+            own, size = load(product, at), load(sizes, j)
+            store(product, at, own - where(size > 0, load(totals, j) * (abs(own) / size), 0))
 
 
 @kernel

@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
 
 class BlockShifts(NamedTuple):
-    """The block's columns, as they move in all outputs alike. Arrays are empty if that is seen."""
+    """The block's columns, as they move in all outputs alike. With no `floor` they are skipped."""
 
     mean: Floats  # outputs × columns × lanes
     floor: Floats  # columns × lanes: the root of the share of ΣDₖ that is left, or 0 to skip one

@@ -46,7 +46,7 @@ class NewtonCG(Method):
     The method is the inexact one of Lee, Sun and Saunders (2014). Each quadratic model is minimized
     by projected conjugate gradients, on a working set that a strong rule begins (Tibshirani et al.,
     2012) and the KKT conditions correct. Six fits share each walk over the entries, as SIMD lanes.
-    Conjugate gradients only steer, so they may multiply by sparse terms in single precision.
+    Conjugate gradients only steer, so they may multiply in single precision.
 
     With φⱼ the elastic net about `toward`, and infinite beyond the bounds, it solves
 
@@ -74,6 +74,9 @@ class NewtonCG(Method):
             return False
         if size < _LEAST_SIZE or design.n_rows < _LEAST_ROWS:
             return False
+        is_wide = design.can_be_dense and design.n_rows < problem.n_terms
+        if loss.n_outputs > 1 and not is_wide and not ProximalNewton.suits(problem, regularizer):
+            return True  # a working set's Hessian would grow with the square of the outputs
         is_short = design.n_rows < min(2 * size, 10 * problem.n_terms)
         if regularizer.l1_ratio and design.can_be_dense and is_short:
             return False  # few terms will be in use, and their own Hessian is small

@@ -14,6 +14,7 @@ from leanfit.solvers.newton_cg.rows import RowState
 _LEAST_CURVATURE = 1e-12  # of a row, as a share of that in the fit with no terms
 _LEAST_FILL = 0.02  # the share of the rows that a column of the dense block has entries in
 _MOST_BLOCK_ENTRIES = 8e6
+_WHOLE = 2.5  # times the usual size: the largest block of all the columns
 _SHIFT_FLOOR = 1e-2  # of a term's curvature: what a lasso is taken to have along a flat shift
 _FARTHEST_PULL = 2  # of a row's predictor: what a term's l1 alone may ask of one step
 _DRIFT = 0.2  # the share by which the rows' curvature may change before the sums are outdated
@@ -21,11 +22,16 @@ _MOST_WATCHED = 200_000  # curvatures, by which that is judged
 
 
 class LeadingColumns:
-    """The fullest columns, as many as can be factored for about the cost of a product."""
+    """The fullest columns, as many as can be factored for about the cost of a product.
+
+    Where a few more would be all the columns, they are all taken, since that halves the products.
+    """
 
     def __init__(self, store: ColumnStore) -> None:
         most = round(np.cbrt(store.counts.sum()))
-        self.count = min(most, int((store.counts >= _LEAST_FILL * store.n_rows).sum()))
+        n_full = int((store.counts >= _LEAST_FILL * store.n_rows).sum())
+        self.count = n_full if n_full == store.width <= _WHOLE * most else min(most, n_full)
+        self.are_few = n_full <= most  # only then does the block's correction for shifts pay
         self.rows = slice(None, None, 1 + int(store.n_rows * self.count / _MOST_BLOCK_ENTRIES))
         self.values = np.ascontiguousarray(store.leading(self.count, self.rows).T)
 
@@ -63,7 +69,7 @@ class CurvatureSums:
         floor = np.where(objective.l2 > 0, 1e-9, _SHIFT_FLOOR)
         self._total = diagonal.sum(axis=0) * (1 + floor)
         is_held = objective.is_live & (objective.l1 + objective.l2 > 0)
-        self._block_floor = np.sqrt(floor * is_held)[: self._size]
+        self._block_floor = np.sqrt(floor * is_held)[: self._size * leading.are_few]
         self._block_mean = mean[:, : self._size].copy()
 
         pooled = weights.reshape(-1, LANES) @ np.full(LANES, 1 / LANES)
@@ -100,7 +106,8 @@ class CurvatureSums:
         if objective.problem.loss.is_shift_invariant and len(free) < len(coordinates):
             shares = diagonal * inverse * (penalty.l1 + l2 > 0)
             sums = np.empty((2 * len(self._total), LANES))
-            shares[chosen.columns < self._size], floor = 0, self._block_floor
+            floor = self._block_floor
+            shares[chosen.columns < len(floor)] = 0
         shifts = BlockShifts(self._block_mean, floor, np.zeros((len(floor), *floor.shape)))
         ends = np.searchsorted(coordinates, objective.intercepts + self._size)
         size = (ends - chosen.firsts[:-1].astype(np.intp)).max()

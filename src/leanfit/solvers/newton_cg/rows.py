@@ -48,7 +48,9 @@ class RowState:
 
     def hessian(self, chosen: Coordinates, is_exact: bool) -> Hessian:
         given = self._store.columns, chosen, self._targets, self.curvature, self._state.change
-        return Hessian(*given, self._singles, is_exact or not len(self._singles.curvature), _UNFORMED)
+        return Hessian(
+            *given, self._singles, is_exact or not len(self._singles.curvature), _UNFORMED
+        )
 
     def free_hessian(self, chosen: Coordinates) -> Hessian:
         """Return the exact Hessian of the free coordinates, formed if they are classes' intercepts.
@@ -137,5 +139,6 @@ def _rounded_hessian(objective: Objective) -> RoundedHessian:
     lines = rounded.reshape(-1, SINGLE_LANES)
     lines[:, :LANES], lines[:, LANES:] = weights.reshape(-1, LANES), 0
     scratch = by_row(n_tiles, store.n_outputs), by_row(store.n_outputs)
-    given = single_product(objective.problem.loss), rounded, by_row(n_tiles, store.n_outputs)
-    return RoundedHessian(matrix or _NOT_ROUNDED, *given, *scratch)
+    loss, curvature = objective.problem.loss, by_row(n_tiles, store.n_outputs)
+    given = matrix or _NOT_ROUNDED, single_product(loss), loss.is_shift_invariant
+    return RoundedHessian(*given, rounded, curvature, *scratch)
