@@ -25,6 +25,7 @@ from leanfit.solvers.evidence import Components
 _FEWEST_KNOTS, _MOST_KNOTS = 8, 48
 _KNOTS_IN_ALL = 1_000
 _FINER, _FINEST_KNOTS = 3, 256  # for a curve that outgrows its first knots
+_FEW_ROWS = 600
 _MOST_KEPT = 1.5e7  # places of rows along axes, which the fits then share
 
 
@@ -187,7 +188,10 @@ def surface_shape(first: Ints, second: Ints) -> Floats:
 
 
 def _curve(kind: type[Curve], column: int, x: Floats, weights: Floats, most: int) -> Curve | None:
-    """Put half of the knots at quantiles of the rows, and half at those of the distinct values."""
+    """Put half of the knots at quantiles of the rows, and half at those of the distinct values.
+
+    The latter are closer toward the ends, where a column's values are furthest apart.
+    """
     values, members = np.unique(x, return_inverse=True)
     if len(values) < 2:
         return None
@@ -197,8 +201,13 @@ def _curve(kind: type[Curve], column: int, x: Floats, weights: Floats, most: int
     kept = np.arange(len(values))
     if len(values) > most:
         by_rows = np.searchsorted(ranks, (np.arange(most // 2) + 0.5) / (most // 2))
-        kept = np.union1d(by_rows, np.linspace(0, len(values) - 1, most // 2).round().astype(int))
+        shares = (1 - np.cos(np.linspace(0, np.pi, most // 2))) / 2
+        kept = np.union1d(by_rows, (shares * (len(values) - 1)).round().astype(int))
     knots, positions = values[kept], (ranks[kept] + np.linspace(0, 1, len(kept))) / 2
+    # Cosines are level at the ends, and few rows afford too few of them to bend there. So the
+    # ends are stretched, toward Chebyshev's polynomials.
+    stretch = _FEW_ROWS / (_FEW_ROWS + len(x))
+    positions += stretch * (np.arccos(1 - 2 * positions) / np.pi - positions)
     n_cells = len(kept) - 1
     origin = float(values[np.searchsorted(ranks, 0.5)])  # so that no sum of squares cancels
     count = kind.most(n_cells) if n_cells > 1 else 0
