@@ -40,13 +40,13 @@ def move(
     targets: Targets,
     state: State,
     emphasis: Floats,
-    stride: int,
+    strides: tuple[int, int],
 ) -> tuple[Floats, float]:
     """Fit the predictor that a step in the coefficients leads to, and return the mean losses.
 
-    A held-out row's predictor is 0, so that it cannot overflow. In one tile of each `stride`,
-    unless that is 0, the dual becomes the residual that the step expected. Its divergence there,
-    as in `total_divergence`, is returned too.
+    A held-out row's predictor is 0, so that it cannot overflow. In one tile of each `strides[0]`
+    the dual becomes the residual that the step expected. Its divergence in one of each `strides[1]`
+    is returned too, as in `total_divergence`. A stride of 0 takes no tile.
     """
     (y, sample_weight, loss), (fitted, rounded_curvature, dual, change) = targets, state
     n_outputs, height = change.shape[1], change.shape[2] // LANES
@@ -58,8 +58,7 @@ def move(
         own, weights = _tile_of(fitted, tile), sample_weight[tile]
         moves, start = change[tile * chosen.has_compressed], origin[tile]
         multiply_tile(matrix, chosen, step, tile, moves, ones, moves)
-        has_dual = stride > 0 and tile % stride == 0
-        if has_dual:
+        if strides[0] and tile % strides[0] == 0:
             _linearize(loss, own.residual, own.curvature, moves, scratch[1:], dual[tile])
         for k in range(n_outputs):
             for i in range(height):
@@ -72,7 +71,7 @@ def move(
             curvature = load(own.curvature, line)
             curvature = where(curvature > _NEGLIGIBLE, curvature, 0)
             store(rounded_curvature, tile * n_outputs * height + line, rounded(curvature))
-        if has_dual:
+        if strides[1] and tile % strides[1] == 0:
             diverged += _divergence(targets, tile, own, dual[tile], scale, emphasis, scratch)
     store(out, 0, total)
     return out, diverged

@@ -25,6 +25,7 @@ _NEARLY = 0.98  # the KKT ratio that earns a place when the working set is revis
 _SETTLED = 0.1  # a move of the predictor that hardly changes a row's curvature
 _EARLY_STEPS = 2  # after which the working set only grows, so that it cannot cycle
 _REVISION_STEPS = 3  # from one look at the whole gradient to the next, after those
+_NEGLIGIBLE = 0.1  # of the gap that is wanted: an expected error that a sample of rows may check
 _CAUTION = 3  # on a model's expected error, since a close solve of a poor model is wasted
 
 
@@ -150,7 +151,9 @@ class Newton:
         may_end = self._products >= self._most_products or bool(
             (np.min([expected, gain, self._value - gain], axis=0) <= self._wanted).all()
         )
-        error = self._search_line(step, target, may_end)
+        foreseen = self._nonlinearity * gain * (gain / null)
+        is_safe = self._is_smooth and bool((foreseen < _NEGLIGIBLE * self._wanted).all())
+        error = self._search_line(step, target, may_end, is_safe)
         error = 0.0 if self._is_quadratic else error
         if error > 1e-3 * (self._wanted / null).max():
             gained = (gain / null).max()
@@ -174,12 +177,12 @@ class Newton:
         self._products, self._age = self._products + count, self._age + count + 1
         return step, gain
 
-    def _search_line(self, step: Floats, target: Floats, may_end: bool) -> float:
+    def _search_line(self, step: Floats, target: Floats, may_end: bool, is_safe: bool) -> float:
         """Shorten each lane's step until its objective does not rise. Return the divergence."""
         rows, chosen = self._rows, self._working.chosen
         most = self._value * (1 + 1e-12) + 1e-15 * self._objective.null
         start, length = self._coef, np.ones(LANES)
-        loss, divergence = rows.step(chosen, step, may_end)
+        loss, divergence = rows.step(chosen, step, may_end, is_safe)
         self._accept(target, loss)
         for count in range(_MOST_BACKTRACKS):
             is_worse = ~(self._value <= most)

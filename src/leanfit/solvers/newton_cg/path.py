@@ -35,6 +35,7 @@ _SCREENING = 0.2  # how fast a gradient is taken to grow as alpha falls; the str
 _MARGIN = 0.02  # likewise, whatever the stride
 _NEWCOMERS = 200  # that may join a working set at once, beside twice its size
 _HISTORY = 4, 2  # points that a guess comes from: on a smooth path, and on one with kinks
+_KEPT_RATIOS = 4  # levels, since a search comes back to refine its best
 _RIDGE_ENTRY = 1e3  # times the first alpha: where a ridge is taken to leave nothing
 # A sparse design's store is slow to make and small, so its penalties share it.
 _STORES: WeakKeyDictionary[InMemory, dict[tuple[int, bool], ColumnStore]] = WeakKeyDictionary()
@@ -124,7 +125,7 @@ class _Group:
         self._newton = Newton(objective, leading, self._rows)
         self._always = objective.coordinates_of(objective.l1 == 0)
         self._solved: dict[float, Point] = {}
-        self._ratios: dict[float, Floats] = {}  # the KKT ratios at the latest level alone
+        self._ratios: dict[float, Floats] = {}  # the KKT ratios at the latest few levels
 
     @np.errstate(invalid="ignore", over="ignore")  # a step may overflow before it is shortened
     def solve(self, alphas: Floats) -> list[Path]:
@@ -176,7 +177,8 @@ class _Group:
         coordinates = np.flatnonzero(is_chosen)
         guess = self._extrapolate(known, level, coordinates)
         point, ratios = self._newton.minimize(alphas, coordinates, guess, near, tol)
-        self._solved[level], self._ratios = point, {level: ratios}
+        self._solved[level], self._ratios[level] = point, ratios
+        self._ratios = dict(list(self._ratios.items())[-_KEPT_RATIOS:])
         return point
 
     def _nearest(self, level: float) -> list[float]:

@@ -57,11 +57,10 @@ class CurvatureSums:
         self._watched = slice(None, None, 1 + curvature.size // _MOST_WATCHED)
         self._curvature = curvature[self._watched].copy()
         has_intercept, shape = problem.intercept == "free", (store.n_outputs, store.width, LANES)
-        weights = problem.loss.hessian_diagonal(curvature)
-        weights = weights + _LEAST_CURVATURE * problem.null_curvature
+        least = _LEAST_CURVATURE * problem.null_curvature
+        weights = problem.loss.hessian_diagonal(curvature) + least
         sums = rows.correlate(store.everything, weights).reshape(shape)
         squares = rows.correlate(store.everything, weights, squared=(True, False)).reshape(shape)
-        weights *= objective.targets.sample_weight[:, None]
         mean = sums * (has_intercept / sums[:, :1])
         mean[:, 0] = 0
         diagonal = squares - (1 - 1e-14) * mean * sums
@@ -72,6 +71,7 @@ class CurvatureSums:
         self._block_floor = np.sqrt(floor * is_held)[: self._size * leading.are_few]
         self._block_mean = mean[:, : self._size].copy()
 
+        weights *= objective.targets.sample_weight[:, None]
         pooled = weights.reshape(-1, LANES) @ np.full(LANES, 1 / LANES)
         pooled = store.untiled(pooled.reshape(*weights.shape[:2], -1))
         self._gram = leading.grams(pooled, has_intercept)

@@ -18,7 +18,7 @@ from leanfit.solvers.kernels.lane_hessian import Hessian, RoundedHessian, coupli
 from leanfit.solvers.newton_cg.objective import Objective
 
 ONES = np.ones(LANES)
-_SAMPLED_TILES = 32
+_SAMPLED_TILES = 16
 _MOST_FORMED = 150  # outputs, beyond which the products cost less than the matrix
 _UNFORMED = np.zeros((0, 0, LANES))
 _NOT_ROUNDED = Rounded(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.float32))
@@ -71,17 +71,20 @@ class RowState:
         """Go to some coefficients, and return the loss there."""
         return self._move(chosen, coef, self._offset)[0]
 
-    def step(self, chosen: Coordinates, step: Floats, may_end: bool) -> tuple[Floats, float]:
+    def step(
+        self, chosen: Coordinates, step: Floats, may_end: bool, is_safe: bool
+    ) -> tuple[Floats, float]:
         """Take a step, and make the dual the residual that it expected.
 
-        This returns the loss, and the dual's divergence as the lanes' sum of relative gaps. Unless
-        the step `may_end` the solve, only a sample of the dual is made, to estimate that.
+        This returns the loss, and the dual's divergence as the lanes' sum of relative gaps. That
+        is estimated from a sample of the rows if it `is_safe` to be small. Unless the step
+        `may_end` the solve, only that sample of the dual is made.
         """
         fitted = self._state.fitted
         self._state = self._state._replace(fitted=fitted._replace(predictor=self._origin))
         self._origin = fitted.predictor
-        stride = 1 if may_end else 1 + len(self._origin) // _SAMPLED_TILES
-        return self._move(chosen, step, self._origin, stride)
+        stride = 1 if may_end and not is_safe else 1 + len(self._origin) // _SAMPLED_TILES
+        return self._move(chosen, step, self._origin, (1 if may_end else stride, stride))
 
     def step_instead(self, chosen: Coordinates, step: Floats) -> Floats:
         """Take another step in place of the last, keep the dual, and return the loss."""
@@ -119,10 +122,10 @@ class RowState:
         return lane_loss.total_divergence(self._targets, self._state, scale, emphasis)
 
     def _move(
-        self, chosen: Coordinates, step: Floats, origin: Floats, stride: int = 0
+        self, chosen: Coordinates, step: Floats, origin: Floats, strides: tuple[int, int] = (0, 0)
     ) -> tuple[Floats, float]:
         given = self._store.columns, chosen, step, origin, self._targets, self._state
-        return lane_loss.move(*given, stride * self._emphasis, stride)
+        return lane_loss.move(*given, strides[1] * self._emphasis, strides)
 
 
 def _rounded_hessian(objective: Objective) -> RoundedHessian:
