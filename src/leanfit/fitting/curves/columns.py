@@ -96,7 +96,8 @@ class Columns:
         """Return the curve on more knots, or as it is if it can have no more."""
         if curve not in self._finer:
             most = min(_FINER * len(curve.knots), _FINEST_KNOTS)
-            finer = _curve(Curve, curve.column, self._numbers(curve.column), self._weights, most)
+            x = self._numbers(curve.column)
+            finer = _curve(Curve, curve.column, x, self._weights, most, is_rough=True)
             self._finer[curve] = finer if finer and finer.count > curve.count else curve
         return self._finer[curve]
 
@@ -187,10 +188,13 @@ def surface_shape(first: Ints, second: Ints) -> Floats:
     return np.outer(first, second) ** -2.0
 
 
-def _curve(kind: type[Curve], column: int, x: Floats, weights: Floats, most: int) -> Curve | None:
+def _curve(
+    kind: type[Curve], column: int, x: Floats, weights: Floats, most: int, is_rough: bool = False
+) -> Curve | None:
     """Put half of the knots at quantiles of the rows, and half at those of the distinct values.
 
-    The latter are closer toward the ends, where a column's values are furthest apart.
+    Unless the curve `is_rough` throughout, the latter are closer toward the ends, where a column's
+    values are furthest apart.
     """
     values, members = np.unique(x, return_inverse=True)
     if len(values) < 2:
@@ -201,12 +205,13 @@ def _curve(kind: type[Curve], column: int, x: Floats, weights: Floats, most: int
     kept = np.arange(len(values))
     if len(values) > most:
         by_rows = np.searchsorted(ranks, (np.arange(most // 2) + 0.5) / (most // 2))
-        shares = (1 - np.cos(np.linspace(0, np.pi, most // 2))) / 2
+        shares = np.linspace(0, 1, most // 2)
+        shares = shares if is_rough else (1 - np.cos(np.pi * shares)) / 2
         kept = np.union1d(by_rows, (shares * (len(values) - 1)).round().astype(int))
     knots, positions = values[kept], (ranks[kept] + np.linspace(0, 1, len(kept))) / 2
     # Cosines are level at the ends, and few rows afford too few of them to bend there. So the
     # ends are stretched, toward Chebyshev's polynomials.
-    stretch = _FEW_ROWS / (_FEW_ROWS + len(x))
+    stretch = 0 if is_rough else _FEW_ROWS / (_FEW_ROWS + len(x))
     positions += stretch * (np.arccos(1 - 2 * positions) / np.pi - positions)
     n_cells = len(kept) - 1
     origin = float(values[np.searchsorted(ranks, 0.5)])  # so that no sum of squares cancels
