@@ -108,7 +108,7 @@ class ColumnStore:
 
         `squared` says whether the columns are squared first, and whether the values are.
         """
-        out = np.zeros((len(chosen.columns), LANES))
+        out = np.empty((len(chosen.columns), LANES))
         matrix = self._squares if squared[0] else self.columns
         kernels.correlate(matrix, chosen, by_row, weights, squared[1], scratch, out)
         return out

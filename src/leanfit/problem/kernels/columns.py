@@ -54,8 +54,11 @@ def correlate(
     scratch: Floats,
     out: Floats,
 ) -> None:
-    """Give each coordinate's product with its output's weighted values, in an `out` of zeros."""
+    """Set `out` to each coordinate's product with its output's weighted values."""
     n_outputs, height = by_row.shape[1], by_row.shape[2] // LANES
+    for k in range(n_outputs):
+        for at in range(chosen.firsts[k], chosen.dense_ends[k]):
+            store(out, at, zeros())
     for tile in range(len(by_row)):
         own = scratch[tile * chosen.has_compressed]
         for k in range(n_outputs):
