@@ -20,7 +20,8 @@ from leanfit.features.tokens import Tokens, counted_pairs, runs_of, tokenize
 
 MIN_ROWS = 3  # a word in fewer rows might be a name, and is never kept
 WHOLE_ROWS = 20  # a word in this many has no need of its ends
-_THIN = 0.1  # the share of rare words from which forms are of use
+_THIN = 0.07, 0.1  # the share of rare words from which forms repay their time: if short, if long
+_LONG = 40  # different words in a text
 _MOST_COUNTED = 1 << 21  # words, or pairs; past this, the rarest so far are forgotten
 _LETTERS = r"^-?[\pL\pM]+-?$"
 
@@ -105,10 +106,10 @@ class Counts:
         """Return which phrases are common enough to be kept."""
         return (self.rows >= MIN_ROWS) & (self.lowest < self.highest)
 
-    @property
-    def is_thin(self) -> bool:
+    def is_thin(self, n_rows: int) -> bool:
         """Return whether much of what the rows hold is too rare to be kept."""
-        return bool(self.rows[~self.is_common].sum() > _THIN * self.rows.sum())
+        total = float(self.rows.sum())
+        return bool(self.rows[~self.is_common].sum() > _THIN[total > _LONG * n_rows] * total)
 
     def commonest(self, most: int) -> Counts:
         """Return up to `most` of the common phrases. Of equals, the first in sorted order win."""
@@ -182,10 +183,10 @@ def _counted(split: Texts, copies: Ints, is_whole: bool = False) -> WordCounts:
     words = Counts.of(tokens, copies, hashes)
     pairs = Counts.of(_pairs(tokens, copies, MIN_ROWS if is_whole else 0), copies, hashes)
     firsts = outlines = words[np.arange(0)]
-    if words.is_thin or not is_whole:
+    n_rows = int(copies[~split.is_blank].sum())
+    if words.is_thin(n_rows) or not is_whole:
         firsts = Counts.of(forms.first_words(tokens), copies, hashes)
         outlines = Counts.of(split.outlines, copies, hashes)
-    n_rows = int(copies[~split.is_blank].sum())
     return WordCounts(n_rows, 0, words, pairs, firsts, outlines)
 
 

@@ -91,7 +91,7 @@ class Words(OfColumn, frozen=True, tag="words"):
         phrases, rows, idf = kept.phrases.to_pylist(), kept.rows, idf_at(kept.rows)
         rare_idf, whole_idf = float(idf_at(rows.min() / 2).round(4)), None
         room = min(most - len(kept), _MOST_FORMS * len(kept))
-        if room and found.words.is_thin:
+        if room and found.words.is_thin(found.n_rows):
             more = Counts.joined(found.ends(), found.firsts, found.outlines).commonest(room)
             names = more.phrases.to_pylist()
             is_outline = [name in forms.SHAPES or name in forms.LENGTHS for name in names]
