@@ -32,6 +32,7 @@ _STILL_FALLING = 1e-5  # relative, from one fine point to the next
 _FLAT = 1e-4  # relative: where the best point's neighbours are this close, none between can matter
 _CLEAR_RISE = 2e-3  # relative; it must also be two standard errors of the paired difference
 _STEEP_RISE = 5e-3  # relative; where points are dear, one such is enough to stop at
+_RISE_OF_MANY = 1e-3  # for both of those, with many outputs, whose error is mostly beyond any model
 _MOST_EXTENSIONS = 10  # decades
 _PERFECT = 1e-12, 1e-4  # the share of its largest that a squared error, or another, need reach
 
@@ -78,7 +79,7 @@ def search(solver: Solver, grid: Floats, validate: Validate) -> Curve:
     curve, has_turned = _descend(solver, np.geomspace(grid[0], grid[-1], max(count, 5)), validate)
     if not has_turned or curve.scores.best == 0:
         curve = extended(solver, curve, validate, _STILL_FALLING * _FINER)
-    return _refined(curve, validate)
+    return (_refined_singly if _has_many_outputs(solver) else _refined)(curve, validate)
 
 
 def extended(
@@ -119,15 +120,16 @@ def _descend(solver: Solver, grid: Floats, validate: Validate) -> tuple[Curve, b
     # On a large sparse table, each point past the least error costs as much as all before it.
     is_dear = design.has_random_access and not design.can_be_dense
     stretch = 1 if is_dear else 2 if design.has_random_access else 8
-    if design.has_random_access and solver.problem.loss.n_outputs >= _MANY_OUTPUTS:
-        stretch = 1
+    steep_rise = _STEEP_RISE if is_dear else np.inf
+    if _has_many_outputs(solver):
+        stretch, steep_rise = 1, _RISE_OF_MANY
     if not is_dear and _has_cheap_points(solver):
         stretch = len(grid)
     done = max(int(np.count_nonzero(grid > entry)) + 1, 4, stretch)
     curve, checked, may_slow = validate(grid[:done]), 3, is_dear
     while True:
         for end in range(checked, len(curve.alphas) + 1):
-            if _has_turned(curve.scores[:end], curve.alphas[end - 1] / entry, is_dear):
+            if _has_turned(curve.scores[:end], curve.alphas[end - 1] / entry, steep_rise):
                 return curve.at(slice(end)), True
         if done >= len(grid):
             return curve, False
@@ -136,6 +138,11 @@ def _descend(solver: Solver, grid: Floats, validate: Validate) -> tuple[Curve, b
             grid, may_slow = np.insert(grid, done, between), False
         checked, done = done + 1, done + stretch
         curve = curve.then(validate(grid[checked - 1 : done]))
+
+
+def _has_many_outputs(solver: Solver) -> bool:
+    problem = solver.problem
+    return problem.design.has_random_access and problem.loss.n_outputs >= _MANY_OUTPUTS
 
 
 def _has_cheap_points(solver: Solver) -> bool:
@@ -156,14 +163,15 @@ def _nears_least(errors: Floats) -> bool:
     return bool(_CLEAR_RISE * errors[-1] < later < 0.6 * earlier)
 
 
-def _has_turned(scores: Scores, share_of_entry: float, is_dear: bool) -> bool:
+def _has_turned(scores: Scores, share_of_entry: float, steep_rise: float) -> bool:
     """Return whether the error is clearly rising, with every real effect already in the model."""
     errors, best = scores.errors, scores.best
-    is_steep = is_dear and errors[-1] > (1 + _STEEP_RISE) * errors[best]
+    is_steep = errors[-1] / (1 + steep_rise) > errors[best]
     if (best > len(errors) - 3 and not is_steep) or not errors[-1] > errors[-2]:
         return False
     noise = standard_error(scores.by_set[:, -1] - scores.by_set[:, best], scores.weights)
-    is_clear = errors[-1] - errors[best] > max(2 * noise, _CLEAR_RISE * errors[best])
+    least = min(_CLEAR_RISE, steep_rise) * errors[best]
+    is_clear = errors[-1] - errors[best] > max(2 * noise, least)
     return bool(is_clear and share_of_entry**2 * errors[0] <= errors[best])
 
 
@@ -186,3 +194,26 @@ def _refined(curve: Curve, validate: Validate) -> Curve:
     ends = alphas[best + np.sign(steps)]
     curve = curve.then(validate(alphas[best] * (ends / alphas[best]) ** (np.abs(steps) / _FINER)))
     return curve.at(np.argsort(-curve.alphas))
+
+
+def _refined_singly(curve: Curve, validate: Validate) -> Curve:
+    """Try the minimum of the parabola through the best and its neighbours, while that promises."""
+    for count in range(_FINER - 1):
+        errors, best = curve.scores.errors, curve.scores.best
+        if not 0 < best < len(errors) - 1:
+            break
+        near = slice(best - 1, best + 2)
+        places, rises = np.log(curve.alphas[near] / curve.alphas[best]), errors[near] - errors[best]
+        slopes = rises[::2] / places[::2]
+        bend = (slopes[0] - slopes[1]) / (places[0] - places[2])
+        if not bend > 0:
+            break
+        vertex = (places[0] - slopes[0] / bend) / 2
+        # Coarse points lie too far apart for the parabola's own promise to be trusted.
+        if (bend * vertex**2 if count else rises.max()) <= _FLAT * errors[best]:
+            break
+        side = places[0 if vertex > 0 else 2]
+        step = side * max(vertex / side, 1 / _FINER)
+        curve = curve.then(validate(curve.alphas[[best]] * np.exp(step)))
+        curve = curve.at(np.argsort(-curve.alphas))
+    return curve

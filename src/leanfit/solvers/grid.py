@@ -110,4 +110,6 @@ def _variances(solver: Solver) -> Floats:
     else:
         spectrum = solver.spectra.of(FINAL, 0.0)
         variances = spectrum.variances[spectrum.is_penalized > 0]
+    if problem.loss.is_shift_invariant:  # no class has more curvature than its share of the rows
+        return variances * min(problem.null_curvature, problem.class_shares[FINAL].max())
     return variances * problem.null_curvature
