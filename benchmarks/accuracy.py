@@ -43,7 +43,9 @@ def ames():
 
 def spam():
     frame = pd.read_csv(DATA / "spam.csv.gz")
-    return frame.drop(columns=["spam", "test"]), frame["spam"].astype(str)
+    X = frame.drop(columns=["spam", "test"])
+    # LightGBM refuses a name that has a bracket.
+    return X.set_axis(range(X.shape[1]), axis=1).add_prefix("x"), frame["spam"].astype(str)
 
 
 def sampled(name, target):

@@ -228,3 +228,17 @@ def test_a_ridge_on_a_thousand_words_reduces_no_gram_matrix(monkeypatch):
     terms -= terms.mean(axis=0)
     hessian = terms.T @ terms / 1500 + model.alpha_ * np.eye(terms.shape[1])
     assert model.coef_ == pytest.approx(np.linalg.solve(hessian, terms.T @ y / 1500), abs=1e-2)
+
+
+def test_a_sentence_typed_among_stock_replies_is_not_saved(tmp_path):
+    stock = ["the parcel came late and was broken", "the parcel came early but was broken"]
+    typed = ["call Zbigniew at zq@mail.example about this"] * 2
+    X = frame(stock * 30 + typed)
+    y = np.arange(len(X)) % 2 + np.random.default_rng(0).normal(0, 0.1, len(X))
+    model = Regressor().fit(X, y)
+    model.save(tmp_path / "model.json")
+    assert "Zbigniew" not in (tmp_path / "model.json").read_text() + model.summary().details()
+    assert any("might name somebody" in note for note in model.summary().notes)
+    assert model.predict(X[:2]) == pytest.approx([0, 1], abs=0.15)
+    assert "came early but was broken" in " ".join(str(model.summary()).split())
+    assert f"review={typed[0]}" in Regressor(categorical=["review"]).fit(X, y).terms_

@@ -8,7 +8,8 @@ from leanfit import Classifier, Regressor
 
 @pytest.mark.parametrize("penalty", ["lasso", "ridge"])
 @pytest.mark.parametrize("n_classes", [0, 12])
-def test_the_search_finds_the_least_error_of_a_fine_grid(n_classes, penalty, rng):
+def test_the_search_finds_the_least_error_of_a_fine_grid(n_classes, penalty):
+    rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 8 if n_classes else 100))
     scores = X[:, :4] @ rng.normal(scale=0.5, size=(4, n_classes or 1))
     noisy = scores + rng.gumbel(size=scores.shape)

@@ -79,6 +79,14 @@ def test_curves_are_flat_beyond_the_data_and_survive_saving(tmp_path):
     assert "learned curves" in loaded.summary().details()
 
 
+def test_a_column_of_two_values_is_described_by_its_weight(alone):
+    _, X, y = fitted()
+    flag = np.arange(len(X)) % 2
+    model = Regressor(**AUTO, interactions=False).fit(X[["wavy"]].assign(flag=flag), y + 5 * flag)
+    [line] = (line for line in str(model.summary()).splitlines() if line.startswith("flag "))
+    assert f"+{model.coef_[model.terms_.index('clip(flag)')]:.4g} per unit" in line
+
+
 def test_a_curve_that_outgrows_its_knots_gets_more(alone):
     rng = np.random.default_rng(0)
     X, heights = pd.DataFrame({"x": rng.integers(0, 100, 1_500) / 7}), rng.normal(size=100)

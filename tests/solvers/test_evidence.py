@@ -16,7 +16,7 @@ def test_an_offer_gains_its_marginal_likelihood_given_the_model_and_those_before
     new, known = np.hstack([first, useless, first, last]), Posterior(old.T @ old, shape)
     hessian = new.T @ new - known.explained(new.T @ old)
     scores = (y - known.divided(y[None] @ old) @ old.T) @ new
-    scales, gains = admitted(hessian, scores, [Offer(shape, noise)] * 4, 1, np.full(4, 3.0))
+    scales, gains = admitted(hessian, scores, [Offer(shape, noise, 0.0)] * 4, 1, np.full(4, 3.0))
     assert (scales > 0).tolist() == [True, False, False, True]
 
     covariances = [
@@ -28,6 +28,9 @@ def test_an_offer_gains_its_marginal_likelihood_given_the_model_and_those_before
         for total in np.cumsum(covariances, axis=0)
     ]
     assert_allclose(gains[::3], np.diff(evidence))
+    for log_odds, is_taken in (0.9, False), (1.1, True):
+        offers, bars = [Offer(shape, noise, log_odds)], gains[:1] + 1
+        assert admitted(hessian[:3, :3], scores[:, :3], offers, 1, bars)[0].all() == is_taken
 
 
 @pytest.mark.parametrize("unit", [1e-60, 1e60])

@@ -68,6 +68,12 @@ def notes_on(found: Profile, verdicts: Mapping[int, Verdict], encoding: Encoding
         "Taken as categories, though the text is mostly numbers": [
             c.position for c in schema.categories if c.folds and _looks_numeric(c.levels)
         ],
+        f"Sentences in under {MIN_ROWS} rows might name somebody, so they count as unseen levels": [
+            j
+            for j, verdict in verdicts.items()
+            if verdict.role == "category" and found.kinds.get(j) == "text" and j not in found.given
+            if found.tallies[j].rare_sentences
+        ],
         "Missing values take the median, and add an indicator": sorted(
             [*schema.with_missing, *(c.position for c in schema.codes if c.has_missing)]
         ),

@@ -15,10 +15,11 @@ import numpy as np
 from leanfit.data.cells import labelled
 from leanfit.data.limits import MAX_LEVELS
 from leanfit.data.table import Column, Table
+from leanfit.features.vocabulary import MIN_ROWS
 
 MANY_SENTENCES = 5_000  # with more different ones than this, a column is surely free text
 _EXAMPLES = 200  # labels that are read to tell prose from names
-_PHRASE = 2.5  # words, on average
+_PHRASE, _SENTENCE = 2.5, 6  # words
 _DOUBLED = re.compile(r"(?:(.)\1)+")  # such as aabb: a genotype, in which case matters
 _ANSWERS = frozenset({"yes", "no"})
 
@@ -74,7 +75,7 @@ class Tally:
     def is_prose(self) -> bool:
         """Return whether the labels read as phrases, and not as names, which have capitals."""
         length, are_names = self._wording
-        return self.may_be_prose and length >= (6 if are_names else _PHRASE)
+        return self.may_be_prose and length >= (_SENTENCE if are_names else _PHRASE)
 
     @property
     def has_phrases(self) -> bool:
@@ -107,6 +108,12 @@ class Tally:
         for label, usual in self.aliases.items():
             counts[usual] += counts.pop(label)
         return counts
+
+    @cached_property
+    def rare_sentences(self) -> frozenset[str]:
+        """Return the levels that were typed for a row or two, and so might name somebody."""
+        rare = (level for level, count in self.levels.items() if count < MIN_ROWS)
+        return frozenset(level for level in rare if len(level.split()) >= _SENTENCE)
 
     def _bounded(self) -> Tally:
         most = MANY_SENTENCES + 1 if self.is_prose else MAX_LEVELS

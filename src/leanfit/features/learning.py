@@ -136,7 +136,7 @@ def _schema(found: Profile, verdicts: Mapping[int, Verdict]) -> Schema:
 
 
 def _category(found: Profile, position: int) -> Category | None:
-    """Return None for a column with one level only. A declared one keeps its spellings apart."""
+    """Return None for a column with one level only. A declared one keeps every label as it is."""
     tally, kind = found.tallies[position], found.kinds.get(position, "number")
     if not tally.is_complete:
         raise InputError(
@@ -146,6 +146,9 @@ def _category(found: Profile, position: int) -> Category | None:
     has_missing = tally.n_rows < found.n_rows
     folds = kind == "text" and position not in found.given
     labels, aliases = (tally.levels, tally.aliases) if folds else (tally.counts, {})
+    if folds and (dropped := tally.rare_sentences):
+        labels = {label: count for label, count in labels.items() if label not in dropped}
+        aliases = {alias: level for alias, level in aliases.items() if level not in dropped}
     if len(labels) + has_missing < 2:
         return None
     levels = sorted(labels, key=float if kind == "number" and position not in found.texts else str)

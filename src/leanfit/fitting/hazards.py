@@ -148,11 +148,14 @@ def _disproportions(
         is_real = (sizes > 100 * floor) & _is_spread(at_events[:, own] @ axes)
         statistic = (np.square(score[own] @ axes)[is_real] / sizes[is_real]).sum()
         if is_real.any() and chdtrc(is_real.sum(), statistic) < _CLEAR / len(parts):
-            named.append(encoding.parts.names[part])
+            named.append(part)
     if named:
+        names = [encoding.parts.names[part] for part in named]
+        has_pair = (encoding.parts.columns[named, 1:] >= 0).any()
         yield Message(
-            f"The hazards are not proportional in {quoted(named, 5)}: the effect changes with "
-            "time, so a hazard ratio is only an average. Name such a column in ",
+            f"The hazards are not proportional in {quoted(names, 5)}: the effect changes with "
+            "time, so a hazard ratio is only an average. Name such a column"
+            + (", or one of such a pair, in " if has_pair else " in "),
             Parameter("strata"),
             ", after cutting it into bands if it is a number.",
         )

@@ -148,7 +148,8 @@ class Drivers:
     def _label(self, column: str, term: int) -> str:
         """Return what a term's name adds to its column's: a level or a word, or nothing."""
         name = self.evidence.model.encoding.term_names[term]
-        return short(name.removeprefix(column).lstrip("=: "), 16)
+        is_own = name == f"clip({column})"  # a learned curve's straight part
+        return "" if is_own else short(name.removeprefix(column).lstrip("=: "), 16)
 
     def _between_levels(self, part: int, column: int) -> str:
         """Describe a category by its extremes, since only differences between levels matter."""
@@ -167,7 +168,8 @@ class Drivers:
             return ""
         high, low = compared[coef[compared].argmax()], compared[coef[compared].argmin()]
         change = wording.change(model, coef[high] - coef[low])
-        return f"{short(levels[high], 14)} {change} against {short(levels[low], 14)}"
+        most = 14 if short(levels[high], 14) != short(levels[low], 14) else 40
+        return f"{short(levels[high], most)} {change} against {short(levels[low], most)}"
 
     def _between_outputs(self, label: str, coef: Floats) -> str:
         names = wording.output_names(self.evidence.model.task)
