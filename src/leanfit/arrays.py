@@ -1,6 +1,7 @@
 """Names for the array types that cross layers."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 # A two-dimensional NumPy array or SciPy sparse array. SciPy ships no types for the latter.
 Matrix: TypeAlias = Any
 
+_CACHE_LINE = 64  # bytes
+
 
 def read_only(array: Matrix) -> Matrix:
     """Numba compiles anew for a read-only array, so every user's array is passed as one."""
@@ -21,11 +24,17 @@ def read_only(array: Matrix) -> Matrix:
     return view
 
 
-def aligned_singles(height: int, width: int) -> Singles:
-    """Return an empty array that begins a cache line, so that vector loads do not straddle two."""
-    raw = np.empty(height * width + 16, np.float32)
-    start = -raw.ctypes.data // 4 % 16
-    return raw[start : start + height * width].reshape(height, width)
+def aligned(make: Callable[..., Any], shape: tuple[int, ...], dtype: type) -> Any:
+    """Return a new array that begins a cache line, so that vector loads do not straddle two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = make(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_singles(*shape: int) -> Singles:
+    """Return an empty `aligned` array in single precision."""
+    return aligned(np.empty, shape, np.float32)
 
 
 def all_but(count: int, left_out: Sequence[int]) -> Ints:

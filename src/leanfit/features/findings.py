@@ -71,8 +71,7 @@ def notes_on(found: Profile, verdicts: Mapping[int, Verdict], encoding: Encoding
         f"Sentences in under {MIN_ROWS} rows might name somebody, so they count as unseen levels": [
             j
             for j, verdict in verdicts.items()
-            if verdict.role == "category" and found.kinds.get(j) == "text" and j not in found.given
-            if found.tallies[j].rare_sentences
+            if verdict.role == "category" and found.may_tidy(j) and found.tallies[j].rare_sentences
         ],
         "Missing values take the median, and add an indicator": sorted(
             [*schema.with_missing, *(c.position for c in schema.codes if c.has_missing)]

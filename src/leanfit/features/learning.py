@@ -144,7 +144,7 @@ def _category(found: Profile, position: int) -> Category | None:
             "limit. Drop it, or merge its rare levels."
         )
     has_missing = tally.n_rows < found.n_rows
-    folds = kind == "text" and position not in found.given
+    folds = found.may_tidy(position)
     labels, aliases = (tally.levels, tally.aliases) if folds else (tally.counts, {})
     if folds and (dropped := tally.rare_sentences):
         labels = {label: count for label, count in labels.items() if label not in dropped}

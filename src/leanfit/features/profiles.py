@@ -59,6 +59,10 @@ class Profile:
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
 
+    def may_tidy(self, position: int) -> bool:
+        """Return whether a category's spellings may be merged, and its rare sentences dropped."""
+        return self.kinds.get(position) == "text" and position not in self.given
+
     def __add__(self, other: Profile) -> Profile:
         if not self.n_rows or not other.n_rows:
             return other if other.n_rows else self

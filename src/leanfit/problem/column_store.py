@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from leanfit.arrays import Floats, Ints, Matrix
+from leanfit.arrays import Floats, Ints, Matrix, aligned
 from leanfit.lanes import LANES
 from leanfit.problem.design import InMemory
 from leanfit.problem.kernels import columns as kernels
@@ -88,10 +88,7 @@ class ColumnStore:
 
     def zeros(self) -> Floats:
         """Return room for a value in each row, output and lane."""
-        size = self._n_tiles * self.n_outputs * self._height * LANES
-        raw = np.zeros(size + 8)
-        start = -raw.ctypes.data // 8 % 8  # so that the loss's vector loads straddle no cache line
-        return raw[start : start + size].reshape(self._n_tiles, self.n_outputs, -1)
+        return aligned(np.zeros, (self._n_tiles, self.n_outputs, self._height * LANES), np.float64)
 
     def multiply(self, chosen: Coordinates, coef: Floats, out: Floats) -> None:
         kernels.multiply(self.columns, chosen, coef, out)

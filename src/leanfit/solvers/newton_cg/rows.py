@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from leanfit.arrays import Floats, Singles, aligned_singles
@@ -135,8 +133,7 @@ def _rounded_hessian(objective: Objective) -> RoundedHessian:
     n_tiles, height = 0 if matrix is None else len(weights), weights.shape[1] // LANES
 
     def by_row(*shape: int) -> Singles:
-        lines = aligned_singles(math.prod(shape) * height, SINGLE_LANES)
-        return lines.reshape(*shape, height * SINGLE_LANES)
+        return aligned_singles(*shape, height * SINGLE_LANES)
 
     rounded = by_row(len(weights))
     lines = rounded.reshape(-1, SINGLE_LANES)
